@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.18)
+project(Stave VERSION 0.1.0 LANGUAGES C)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  message(FATAL_ERROR "Stave runs on Linux on x86-64 only.")
+endif()
+if(NOT CMAKE_C_COMPILER_ID STREQUAL "GNU" OR CMAKE_C_COMPILER_VERSION VERSION_LESS 8)
+  message(FATAL_ERROR "Stave's probes need GCC 8 or later: set CC=gcc. "
+                      "The programs it measures may use any compiler.")
+endif()
+
+option(STAVE_WERROR "Treat warnings as errors" OFF)
+option(STAVE_SANITIZE "Build the offline half with AddressSanitizer and UBSan" OFF)
+option(STAVE_TESTS "Build the unit tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE STAVE_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<BOOL:${STAVE_WERROR}>:-Werror>)
+include_directories(src include)
+
+# The build tree has the layout of an installation, and both can be moved.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/stave)
+
+add_subdirectory(src)
+
+if(STAVE_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,181 @@
+/* One MPI call on its way through the adapter, and the families that know what calls mean. */
+#pragma once
+
+#include "adapters/mpi/library.h"
+#include "runtime/stack.h"
+
+/* A family has two hooks, both inside the call's measured time. `before` sees arguments that may
+ * be invalid, so it asks the library nothing. `after` runs if the call succeeded. */
+#define MPI_FAMILIES(X)                                                  \
+    X(PLAIN, NULL, NULL)                                                 \
+    X(INIT, NULL, mpi_after_init)                                        \
+    X(FINALIZE, mpi_before_finalize, mpi_after_finalize)                 \
+    X(SESSION_INIT, NULL, mpi_after_session_init)                        \
+    X(SESSION_FINALIZE, mpi_before_session_finalize, mpi_after_finalize) \
+    X(ABORT, mpi_before_abort, NULL)                                     \
+    X(SEND, mpi_before_send, mpi_after_send)                             \
+    X(RECEIVE, mpi_before_receive, mpi_after_receive)                    \
+    X(MATCHED_RECEIVE, mpi_watch_status, mpi_after_matched_receive)      \
+    X(EXCHANGE, mpi_before_exchange, mpi_after_exchange)                 \
+    X(PARTITIONED, NULL, mpi_after_partitioned)                          \
+    X(PROBE, mpi_before_probe, NULL)                                     \
+    X(COMPLETE, mpi_before_complete, mpi_after_complete)                 \
+    X(START, NULL, mpi_after_start)                                      \
+    X(REQUEST_FREE, mpi_before_request_free, NULL)                       \
+    X(COLLECTIVE, mpi_before_collective, mpi_after_collective)           \
+    X(NEIGHBOURS, mpi_before_collective, mpi_after_neighbours)           \
+    X(CONSTRUCT, mpi_before_construct, mpi_after_construct)              \
+    X(COMM_FREE, mpi_before_comm_free, NULL)                             \
+    X(ONE_SIDED, NULL, mpi_after_one_sided)                              \
+    X(FILE, mpi_watch_status, mpi_after_file)
+
+#define FAMILY_NAME(name, before, after) MPI_FAMILY_##name,
+enum mpi_family { MPI_FAMILIES(FAMILY_NAME) };
+#undef FAMILY_NAME
+
+enum mpi_option {
+    IMMEDIATE = 1,  /* its last argument gets an active request */
+    PERSISTENT = 2, /* its last argument gets an inactive request */
+    LARGE = 4,      /* counts are MPI_Count */
+    POLL = 8,       /* asks whether something is done, without waiting */
+    SETUP = 16,     /* see store_region_flag */
+    HELPER = 32,
+};
+
+/* The details that families take. */
+enum { MPI_TWO_BUFFERS, MPI_ONE_BUFFER };
+enum { MPI_COMPLETES_ONE, MPI_COMPLETES_ANY, MPI_COMPLETES_ALL, MPI_COMPLETES_SOME };
+enum { MPI_MOVES_PUT, MPI_MOVES_GET, MPI_MOVES_GET_ACCUMULATE, MPI_MOVES_FETCH, MPI_MOVES_SWAP };
+enum {
+    MPI_MAKES_COPY,
+    MPI_MAKES_SPLIT,
+    MPI_MAKES_SUBSET,
+    MPI_MAKES_BRIDGE,
+    MPI_MAKES_GROUP,
+    MPI_MAKES_NAMED,
+    MPI_MAKES_CONNECTION,
+    MPI_MAKES_SPAWN
+};
+enum {
+    MPI_SHAPE_BARRIER,
+    MPI_SHAPE_BCAST,
+    MPI_SHAPE_GATHER,
+    MPI_SHAPE_GATHERV,
+    MPI_SHAPE_SCATTER,
+    MPI_SHAPE_SCATTERV,
+    MPI_SHAPE_REDUCE,
+    MPI_SHAPE_ALLREDUCE,
+    MPI_SHAPE_ALLGATHERV,
+    MPI_SHAPE_ALLTOALL,
+    MPI_SHAPE_ALLTOALLV,
+    MPI_SHAPE_ALLTOALLW,
+    MPI_SHAPE_REDUCE_SCATTER,
+    MPI_SHAPE_REDUCE_SCATTER_BLOCK,
+    MPI_SHAPE_SCAN,
+    MPI_SHAPE_EXSCAN
+};
+
+struct mpi_function {
+    uint16_t region;
+    uint8_t arity, family, detail, options;
+    char name[34];
+};
+
+struct mpi_call {
+    const struct mpi_function *function;
+    mpi_word *args; /* `before` may change them */
+    int64_t slot;
+    struct rt_thread *thread; /* null if the call is not being recorded; claimed during `after` */
+    int result;
+    /* From `before` to `after`. */
+    uint32_t index;
+    struct mpi_completion *completion;
+    mpi_word status[MPI_LARGEST_STATUS / sizeof(mpi_word)];
+};
+
+/* Where a wrapper keeps the function that it forwards to. */
+struct mpi_target {
+    uintptr_t address;
+    unsigned unloads;
+};
+
+/* Records the call and forwards it to the next definition of `symbol`. `frame` is the wrapper's
+ * frame address, and `args` has room for six words or the function's arguments, if more. */
+int mpi_intercept(const struct mpi_function *function, mpi_word *args, void *frame,
+                  struct mpi_target *target, const char *symbol);
+
+typedef void mpi_hook(struct mpi_call *call);
+mpi_hook mpi_after_init, mpi_before_finalize, mpi_after_finalize, mpi_after_session_init,
+    mpi_before_session_finalize, mpi_before_abort;
+mpi_hook mpi_before_send, mpi_after_send, mpi_before_receive, mpi_after_receive,
+    mpi_after_matched_receive, mpi_before_exchange, mpi_after_exchange, mpi_after_partitioned,
+    mpi_before_probe;
+mpi_hook mpi_before_complete, mpi_after_complete, mpi_after_start, mpi_before_request_free;
+mpi_hook mpi_before_collective, mpi_after_collective, mpi_after_neighbours;
+mpi_hook mpi_before_construct, mpi_after_construct, mpi_before_comm_free;
+mpi_hook mpi_after_one_sided, mpi_after_file;
+
+static inline bool mpi_has(const struct mpi_call *call, unsigned options)
+{
+    return call->function->options & options;
+}
+
+static inline bool mpi_is_blocking(const struct mpi_call *call)
+{
+    return !mpi_has(call, IMMEDIATE | PERSISTENT);
+}
+
+static inline mpi_word *mpi_last_argument(const struct mpi_call *call)
+{
+    return &call->args[call->function->arity - 1];
+}
+
+static inline int64_t mpi_count_argument(const struct mpi_call *call, unsigned index)
+{
+    return mpi_has(call, LARGE) ? (int64_t)call->args[index] : (int)call->args[index];
+}
+
+/* The bytes of a buffer whose count is at this argument, and whose type follows. */
+static inline int64_t mpi_buffer_bytes(const struct mpi_call *call, unsigned count_index)
+{
+    return mpi_bytes(mpi_count_argument(call, count_index), call->args[count_index + 1]);
+}
+
+/* Gives a blocking call a status of ours as its last argument, if the program wants none. */
+static inline void mpi_watch_status(struct mpi_call *call)
+{
+    if (mpi_is_blocking(call) && *mpi_last_argument(call) == mpi.abi.status_ignore) {
+        call->status[0] = call->status[1] = call->status[2] = 0;
+        *mpi_last_argument(call) = (mpi_word)call->status;
+    }
+}
+
+static inline struct store_operation mpi_operation(enum store_operation_kind kind, mpi_word peer,
+                                                   mpi_word tag, mpi_word comm)
+{
+    int rank = (int)peer;
+    if (rank < 0)
+        rank = kind == STORE_OP_RECEIVE && rank == mpi.abi.any_source ? STORE_ANY : STORE_NOBODY;
+    return (struct store_operation){mpi_handle(comm), rank, MAX((int)tag, STORE_ANY), kind, 0};
+}
+
+/* Says in the file what a blocking call is about to do, for whoever finds it stuck. */
+static inline void mpi_publish(const struct mpi_call *call, unsigned index,
+                               struct store_operation operation)
+{
+    if (call->thread && mpi_is_blocking(call))
+        call->thread->location->blocking[index] = operation;
+}
+
+/* Counts bytes for the call; a message goes into the size histogram too. For `after` only. */
+static inline void mpi_add_message(const struct mpi_call *call, uint32_t metric, int64_t bytes)
+{
+    if (call->thread && bytes >= 0)
+        rt_add_value(call->thread, metric, store_bucket((uint64_t)bytes), bytes);
+}
+
+static inline void mpi_add_bytes(const struct mpi_call *call, uint32_t metric, int64_t bytes)
+{
+    if (call->thread && bytes > 0)
+        rt_add_value(call->thread, metric, 0, bytes);
+}

@@ -1,0 +1,81 @@
+#include "adapters/mpi/library.h"
+
+#include "adapters/mpi/abi.h"
+#include "runtime/loader.h"
+#include "runtime/process.h"
+
+struct mpi_library mpi;
+
+static struct rt_symbol find(const char *name)
+{
+    return rt_find_symbol(name, RT_AFTER_RUNTIME);
+}
+
+/* The executable may hold a relocated copy of a predefined object, and then that one counts. */
+static mpi_word predefined(const char *name)
+{
+    return rt_find_symbol(name, RT_FROM_START).address;
+}
+
+static struct mpi_abi recognise(uintptr_t object)
+{
+    if (find("MPIR_Dup_fn").object == object)
+        return mpi_mpich_abi;
+    if (find("ompi_mpi_init").object != object && find("ompi_mpi_comm_world").object != object)
+        return (struct mpi_abi){MPI_ABI_UNKNOWN};
+    struct mpi_abi abi = mpi_open_mpi_abi;
+    abi.world = predefined("ompi_mpi_comm_world");
+    abi.self = predefined("ompi_mpi_comm_self");
+    abi.comm_null = predefined("ompi_mpi_comm_null");
+    abi.no_op = predefined("ompi_mpi_op_no_op");
+    return abi;
+}
+
+/* Threads that race here store the same values. */
+static bool bind_library(uintptr_t object)
+{
+    mpi.abi = recognise(object);
+    bool complete = mpi.abi.kind != MPI_ABI_UNKNOWN;
+#define BIND_QUERY(name, ...)                                     \
+    mpi.name = (__typeof__(mpi.name))find("PMPI_" #name).address; \
+    complete &= mpi.name != NULL;
+    MPI_QUERIES(BIND_QUERY)
+    mpi.Group_from_session_pset =
+        (__typeof__(mpi.Group_from_session_pset))find("PMPI_Group_from_session_pset").address;
+    return complete;
+}
+
+void mpi_give_up(void)
+{
+    PUBLISH(mpi.measured, false);
+    struct store_process *process = rt_process_attach();
+    if (process && __atomic_exchange_n(&process->mpi_state, STORE_MPI_UNSUPPORTED,
+                                       __ATOMIC_SEQ_CST) != STORE_MPI_UNSUPPORTED)
+        rt_warn("this MPI library is neither Open MPI nor of the MPICH family; its calls are not "
+                "measured",
+                "");
+}
+
+uintptr_t mpi_find_target(const char *name)
+{
+    struct rt_symbol target = find(name);
+    if (!target.address || OBSERVE(mpi.object) || !rt_process_attach())
+        return target.address;
+    uintptr_t object = find("PMPI_Init").object;
+    if (object && bind_library(object))
+        PUBLISH(mpi.measured, true);
+    else
+        mpi_give_up();
+    PUBLISH(mpi.object, object ? object : target.object);
+    return target.address;
+}
+
+void mpi_library_check(void)
+{
+    uintptr_t object = OBSERVE(mpi.object);
+    if (!object || find("PMPI_Init").object == object || find("MPI_Init").object == object)
+        return;
+    PUBLISH(mpi.measured, false);
+    PUBLISH(mpi.object, 0);
+    ATOMIC_ADD(mpi.unloads, 1);
+}

@@ -1,0 +1,103 @@
+/* The MPI library of the process, and what differs between the binary interfaces that Stave knows.
+ *
+ * Every argument of an MPI function is an integer or a pointer, so it travels in one machine word
+ * whatever its type. That lets one adapter serve all interfaces, with no MPI header. */
+#pragma once
+
+#include "base/compiler.h"
+
+typedef uintptr_t mpi_word;
+
+enum mpi_abi_kind { MPI_ABI_UNKNOWN, MPI_ABI_OPEN_MPI, MPI_ABI_MPICH };
+
+enum {
+    MPI_LARGEST_STATUS = 24,
+    MPI_LONGEST_VERSION = 8192,
+    MPI_UNDEFINED_VALUE = -32766,
+    MPI_THREADS_MULTIPLE = 3
+};
+
+struct mpi_abi {
+    enum mpi_abi_kind kind;
+    unsigned handle_size, status_size, status_error_offset;
+    int any_source, proc_null, root, error_in_status;
+    int cartesian, graph, distributed_graph;
+    mpi_word in_place, status_ignore;
+    mpi_word world, self, comm_null, no_op;
+};
+
+/* The library's own functions that the adapter asks. All are local: none involves another rank. */
+#define MPI_QUERIES(X)                                                                   \
+    X(Initialized, int *flag)                                                            \
+    X(Query_thread, int *level)                                                          \
+    X(Get_library_version, char *version, int *length)                                   \
+    X(Type_size_x, mpi_word type, int64_t *size)                                         \
+    X(Comm_rank, mpi_word comm, int *rank)                                               \
+    X(Comm_size, mpi_word comm, int *size)                                               \
+    X(Comm_remote_size, mpi_word comm, int *size)                                        \
+    X(Comm_test_inter, mpi_word comm, int *flag)                                         \
+    X(Comm_group, mpi_word comm, mpi_word *group)                                        \
+    X(Comm_remote_group, mpi_word comm, mpi_word *group)                                 \
+    X(Group_rank, mpi_word group, int *rank)                                             \
+    X(Group_size, mpi_word group, int *size)                                             \
+    X(Group_translate_ranks, mpi_word from, int count, const int *ranks, mpi_word to,    \
+      int *translated)                                                                   \
+    X(Group_free, mpi_word *group)                                                       \
+    X(Topo_test, mpi_word comm, int *kind)                                               \
+    X(Cartdim_get, mpi_word comm, int *dimensions)                                       \
+    X(Cart_shift, mpi_word comm, int dimension, int step, int *source, int *destination) \
+    X(Graph_neighbors_count, mpi_word comm, int rank, int *count)                        \
+    X(Dist_graph_neighbors_count, mpi_word comm, int *in, int *out, int *weighted)
+
+struct mpi_library {
+    struct mpi_abi abi;
+    bool measured;     /* false: calls pass through */
+    bool many_threads; /* may be in MPI at once */
+    uintptr_t object;  /* as rt_find_symbol names it; 0 until a library is found */
+    unsigned unloads;  /* addresses found before the last one are stale */
+#define DECLARE_QUERY(name, ...) int (*name)(__VA_ARGS__);
+    MPI_QUERIES(DECLARE_QUERY)
+#undef DECLARE_QUERY
+    int (*Group_from_session_pset)(mpi_word session, const char *name,
+                                   mpi_word *group); /* or null */
+};
+extern HIDDEN struct mpi_library mpi;
+
+/* The next definition of this symbol, or 0. Looks for the library too, if none is known yet. */
+uintptr_t mpi_find_target(const char *name);
+
+/* Passes all later calls through, with one warning. */
+void mpi_give_up(void);
+
+/* Forgets the library if dlclose has removed it. */
+void mpi_library_check(void);
+
+/* An argument of a handle type. The upper half of a word that carries an int is undefined. */
+static inline mpi_word mpi_handle(mpi_word argument)
+{
+    return mpi.abi.handle_size == sizeof(mpi_word) ? argument : (uint32_t)argument;
+}
+
+static inline mpi_word mpi_handle_at(mpi_word array, size_t index)
+{
+    return mpi.abi.handle_size == sizeof(mpi_word) ? ((const mpi_word *)array)[index]
+                                                   : ((const uint32_t *)array)[index];
+}
+
+/* The bytes that a status reports; -1 if the operation was cancelled. */
+static inline int64_t mpi_status_bytes(mpi_word status)
+{
+    const uint32_t *fields = (const uint32_t *)status;
+    if (mpi.abi.kind == MPI_ABI_OPEN_MPI)
+        return fields[3] ? -1 : (int64_t)((uint64_t)fields[5] << 32 | fields[4]);
+    return fields[1] & 1 ? -1 : (int64_t)((uint64_t)(fields[1] >> 1) << 32 | fields[0]);
+}
+
+/* Only for arguments that the library has accepted. With no elements, the type may be invalid. */
+static inline int64_t mpi_bytes(int64_t count, mpi_word type)
+{
+    int64_t size = 0;
+    if (count > 0)
+        mpi.Type_size_x(type, &size);
+    return count * size;
+}

@@ -1,0 +1,27 @@
+/* Remembers each request from its creation to its completion, where some bytes become known. */
+#pragma once
+
+#include "adapters/mpi/call.h"
+
+/* What a request adds to the call that completes it. */
+enum mpi_yield {
+    MPI_YIELDS_NOTHING,
+    MPI_YIELDS_MESSAGE,       /* of the size in its status */
+    MPI_YIELDS_KNOWN_MESSAGE, /* of `received` bytes */
+    MPI_YIELDS_BYTES,         /* `sent` and `received` */
+    MPI_YIELDS_READ,          /* the size in its status */
+    MPI_YIELDS_WRITTEN,
+};
+
+struct mpi_request {
+    struct store_operation operation;
+    int64_t sent; /* for a persistent send, the message that each start adds */
+    int64_t received;
+    enum mpi_yield yield;
+};
+
+/* Notes the request that the call has put in its last argument. */
+void mpi_track(const struct mpi_call *call, const struct mpi_request *request);
+
+/* Notes a request that yields nothing, so that it is not taken for its handle's last owner. */
+void mpi_track_other(const struct mpi_call *call);

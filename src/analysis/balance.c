@@ -1,0 +1,229 @@
+#include "analysis/balance.h"
+
+#include <math.h>
+
+enum { WINDOWS = 32 };
+#define SHORTEST_SPAN_S 0.005
+#define NOTABLE_IMBALANCE 0.05
+#define NOTABLE_MOVING_IMBALANCE 0.10 /* higher, since noise adds up over the windows */
+#define NOTABLE_COMMUNICATION 0.20
+
+static double stop_of(const struct process *process)
+{
+    return isnan(process->mpi_stop_s) ? process->end_s : process->mpi_stop_s;
+}
+
+static void choose_job(struct balance *balance, const struct profile *profile)
+{
+    const struct run *run = profile->run;
+    AUTO_FREE double *lengths = allocate(run->job_count, sizeof *lengths);
+    ARRAY_EACH (process, run->processes) {
+        if (!process->uses_mpi || !profile_includes(profile, process))
+            continue;
+        balance->job_count += !lengths[process->job];
+        lengths[process->job] =
+            fmax(lengths[process->job], fmax(stop_of(process) - process->mpi_start_s, 1e-9));
+        if (lengths[process->job] > lengths[balance->job])
+            balance->job = process->job;
+    }
+}
+
+/* The thread that started MPI gives the length, since its slices begin and end with MPI. */
+struct rank_time process_time(const struct run *run, const struct process *process)
+{
+    const struct location *threads = &run->locations.items[process->first_location];
+    const struct location *talker = threads;
+    double length_s =
+        stop_of(process) - (process->uses_mpi ? process->mpi_start_s : process->start_s);
+    for (const struct location *thread = threads; thread < threads + process->location_count;
+         thread++) {
+        if (thread->slices.count && thread->slice_origin_s == process->mpi_start_s)
+            length_s = fmin(length_s, thread->computing_s + thread->mpi_s);
+        if (thread->mpi_s > talker->mpi_s)
+            talker = thread;
+    }
+    double mpi_s = fmin(talker->mpi_s, length_s);
+    return (struct rank_time){process->rank, talker, length_s - mpi_s, mpi_s, 0, talker->off_cpu_s};
+}
+
+static int by_falling_computing(const void *left, const void *right)
+{
+    const struct rank_time *a = left, *b = right;
+    int order = COMPARE(b->computing_s, a->computing_s);
+    return order ? order : COMPARE(a->rank, b->rank);
+}
+
+static void add_to_windows(const struct location *thread, double start_s, double width_s,
+                           double computing[WINDOWS])
+{
+    for (size_t i = 0; i < thread->slices.count; i++) {
+        const struct slice *slice = &thread->slices.items[i];
+        if (!(slice->computing_s > 0))
+            continue;
+        double from =
+            (thread->slice_origin_s + thread->slice_width_s * (double)i - start_s) / width_s;
+        /* The last slice is only partly filled. */
+        bool last = i + 1 == thread->slices.count || slice[1].computing_s + slice[1].mpi_s == 0;
+        double length =
+            (last ? slice->computing_s + slice->mpi_s : thread->slice_width_s) / width_s;
+        for (int window = (int)fmin(fmax(from, 0), WINDOWS);
+             window < WINDOWS && window < from + length; window++)
+            computing[window] += slice->computing_s *
+                                 (fmin(from + length, window + 1) - fmax(from, window)) / length;
+    }
+}
+
+static void follow_over_time(struct balance *balance, double start_s, double end_s)
+{
+    double width_s = (end_s - start_s) / WINDOWS;
+    size_t count = balance->ranks.count;
+    AUTO_FREE double(*computing)[WINDOWS] = allocate(count, sizeof *computing);
+    for (size_t i = 0; i < count; i++)
+        add_to_windows(balance->ranks.items[i].thread, start_s, width_s, computing[i]);
+    size_t leader = 0;
+    for (int window = 0; window < WINDOWS; window++) {
+        size_t busiest = 0;
+        double mean_s = 0;
+        for (size_t i = 0; i < count; i++) {
+            mean_s += computing[i][window] / (double)count;
+            busiest = computing[i][window] > computing[busiest][window] ? i : busiest;
+        }
+        double excess_s = computing[busiest][window] - mean_s;
+        balance->moving_saving_s += excess_s;
+        if (excess_s < NOTABLE_IMBALANCE * width_s)
+            continue;
+        /* Among ranks that are about equally busy, the lead does not change hands. */
+        if (computing[leader][window] - mean_s < 0.75 * excess_s)
+            leader = busiest;
+        struct busy_period period = {width_s * window, width_s * (window + 1),
+                                     balance->ranks.items[leader].rank};
+        struct busy_period *last =
+            balance->periods.count ? &balance->periods.items[balance->periods.count - 1] : NULL;
+        if (last && last->rank == period.rank)
+            last->to_s = period.to_s;
+        else
+            ARRAY_PUSH(balance->periods, period);
+    }
+}
+
+static void find_cause(struct balance *balance, const struct run *run)
+{
+    const struct location *ends[] = {balance->ranks.items[0].thread,
+                                     balance->ranks.items[balance->ranks.count - 1].thread};
+    AUTO_FREE double(*seconds)[2] = allocate(run->regions.count, sizeof *seconds);
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        ARRAY_EACH (row, ends[i]->rows)
+            seconds[run->paths.items[row->path].region][i] += row->exclusive_s;
+    /* Unless a region explains a fair part of the gap, naming it would mislead. */
+    double largest_s = 0.2 * (balance->ranks.items[0].computing_s -
+                              balance->ranks.items[balance->ranks.count - 1].computing_s);
+    for (uint32_t region = 1; region < run->regions.count; region++) {
+        enum store_region_kind kind = run->regions.items[region].kind;
+        if (kind == STORE_KIND_MPI || kind == STORE_KIND_OTHER ||
+            seconds[region][0] - seconds[region][1] <= largest_s)
+            continue;
+        largest_s = seconds[region][0] - seconds[region][1];
+        balance->cause = region;
+        balance->cause_busiest_s = seconds[region][0];
+        balance->cause_idlest_s = seconds[region][1];
+    }
+}
+
+static void find_symptom(struct balance *balance, const struct run *run)
+{
+    const struct rank_time *idlest = &balance->ranks.items[balance->ranks.count - 1];
+    balance->symptom_rank = idlest->rank;
+    AUTO_MAP index = {0};
+    AUTO_ARRAY(struct row) calls = {0};
+    ARRAY_EACH (row, idlest->thread->rows) {
+        const struct region *region = run_path_region(run, row->path);
+        if (region->kind != STORE_KIND_MPI || region->flags & STORE_REGION_SETUP)
+            continue;
+        uint32_t key[] = {row->path, row->site};
+        uint32_t *position = map_put(&index, key, sizeof key);
+        if (*position == MAP_ABSENT) {
+            *position = (uint32_t)calls.count;
+            ARRAY_PUSH(calls, (struct row){row->path, row->site});
+        }
+        struct row *call = &calls.items[*position];
+        call->visits += row->visits;
+        call->exclusive_s += row->exclusive_s;
+        if (call->exclusive_s > fmax(balance->symptom.exclusive_s, idlest->early_s))
+            balance->symptom = *call;
+    }
+}
+
+static enum verdict verdict_of(const struct balance *balance)
+{
+    double span_s = balance->span_s;
+    if (span_s < SHORTEST_SPAN_S)
+        return VERDICT_TOO_SHORT;
+    /* What moves is lost on top of what the totals show, and is part of POP's communication. */
+    double moving_s = balance->moving_saving_s - balance->saving_s;
+    double communicating_s = (1 - balance->communication) * span_s - fmax(moving_s, 0);
+    bool communicates = communicating_s >= NOTABLE_COMMUNICATION * span_s;
+    if (communicates && communicating_s > fmax(balance->saving_s, balance->moving_saving_s))
+        return VERDICT_COMMUNICATION;
+    if (moving_s > balance->saving_s &&
+        balance->moving_saving_s >= NOTABLE_MOVING_IMBALANCE * span_s)
+        return VERDICT_MOVING_IMBALANCE;
+    return balance->saving_s >= NOTABLE_IMBALANCE * span_s ? VERDICT_IMBALANCE : VERDICT_HEALTHY;
+}
+
+void balance_analyse(struct balance *balance, const struct profile *profile)
+{
+    const struct run *run = profile->run;
+    *balance = (struct balance){VERDICT_NO_MPI, .parallel = NAN, .load_balance = NAN,
+                                .communication = NAN};
+    choose_job(balance, profile);
+    double start_s = INFINITY, end_s = 0, first_s = INFINITY, last_s = 0;
+    ARRAY_EACH (process, run->processes) {
+        if (!process->uses_mpi || process->job != balance->job ||
+            !profile_includes(profile, process))
+            continue;
+        struct rank_time time = process_time(run, process);
+        ARRAY_PUSH(balance->ranks, time);
+        balance->span_s = fmax(balance->span_s, time.computing_s + time.mpi_s);
+        start_s = fmin(start_s, process->mpi_start_s);
+        end_s = fmax(end_s, stop_of(process));
+        first_s = fmin(first_s, process->start_s);
+        last_s = fmax(last_s, process->end_s);
+    }
+    if (!balance->ranks.count)
+        return;
+    balance->left_out_s = fmax(last_s - first_s - balance->span_s, 0);
+    ARRAY_SORT(balance->ranks, by_falling_computing);
+    double count = (double)balance->ranks.count, mean_s = 0,
+           max_s = balance->ranks.items[0].computing_s;
+    ARRAY_EACH (time, balance->ranks) {
+        time->early_s = balance->span_s - time->computing_s - time->mpi_s;
+        time->mpi_s += time->early_s;
+        mean_s += time->computing_s / count;
+        balance->off_cpu_share += time->off_cpu_s / count / balance->span_s;
+    }
+    balance->parallel = mean_s / balance->span_s;
+    balance->load_balance = mean_s / max_s;
+    balance->communication = max_s / balance->span_s;
+    balance->saving_s = max_s - mean_s;
+    if (end_s > start_s)
+        follow_over_time(balance, start_s, end_s);
+    balance->verdict = verdict_of(balance);
+    if (balance->verdict == VERDICT_IMBALANCE)
+        find_cause(balance, run);
+    find_symptom(balance, run);
+}
+
+void balance_free(struct balance *balance)
+{
+    free(balance->ranks.items);
+    free(balance->periods.items);
+}
+
+double overhead_share(const struct profile *profile)
+{
+    double most_s = 0;
+    ARRAY_EACH (location, profile->run->locations)
+        if (profile_includes(profile, &profile->run->processes.items[location->process]))
+            most_s = fmax(most_s, location->overhead_s);
+    return profile->run->wall_s > 0 ? fmin(most_s / profile->run->wall_s, 1) : 0;
+}

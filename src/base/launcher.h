@@ -1,0 +1,15 @@
+/* What an MPI launcher tells the processes that it starts. No allocation. */
+#pragma once
+
+#include "base/compiler.h"
+
+struct launcher_seat {
+    int rank; /* -1 outside a launcher */
+    int size; /* 0 if the launcher does not say */
+};
+
+struct launcher_seat launcher_seat(char *const *environment);
+
+/* A number that all ranks of the calling process's job share, or 0 if there is none. It is a hash,
+ * because Open MPI's identity doubles as a network key. A later job may get the same number. */
+uint64_t launcher_job(char *const *environment);

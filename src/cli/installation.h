@@ -1,0 +1,16 @@
+/* Stave's own files, found relative to the running command. */
+#pragma once
+
+#include "base/error.h"
+
+#define INSTALLED_COMMAND "bin/stave"
+#define INSTALLED_RUNTIME "lib/stave/libstave-runtime.so"
+#define INSTALLED_AGENT "lib/stave/stave-agent"
+#define INSTALLED_HOOKS_SOURCE "lib/stave/hooks.s"
+#define INSTALLED_HOOKS_HEADER "lib/stave/hooks.h"
+#define INSTALLED_STUBS "lib/libstave.a"
+#define INSTALLED_INCLUDES "include"
+#define INSTALLED_FORTRAN_MODULE "include/stave/stave.mod"
+
+/* The absolute path of an installed file, which the caller frees. */
+MUST_USE struct error *installed_path(const char *relative, char **path);

@@ -1,0 +1,172 @@
+#include "cli/launch.h"
+
+#include "base/proc.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "store/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Only these are stored. Anything else in an environment may be private. */
+static bool bears_on_speed(const char *setting)
+{
+    static const char *const prefixes[] = {"OMP_",
+                                           "GOMP_",
+                                           "KMP_",
+                                           "MKL_",
+                                           "OPENBLAS_",
+                                           "BLIS_",
+                                           "OMPI_MCA_",
+                                           "MPICH_",
+                                           "MPIR_CVAR_",
+                                           "I_MPI_",
+                                           "MV2_",
+                                           "MVP_",
+                                           "UCX_",
+                                           "FI_",
+                                           "PSM2_",
+                                           "NCCL_",
+                                           "MALLOC_",
+                                           "GLIBC_TUNABLES=",
+                                           "CUDA_VISIBLE_DEVICES=",
+                                           "ROCR_VISIBLE_DEVICES=",
+                                           "LOADEDMODULES=",
+                                           "SLURM_JOB_ID=",
+                                           "SLURM_JOB_PARTITION=",
+                                           "SLURM_JOB_NUM_NODES=",
+                                           "SLURM_NTASKS",
+                                           "SLURM_CPUS_PER_TASK=",
+                                           "SLURM_CPU_BIND=",
+                                           "SLURM_DISTRIBUTION=",
+                                           "PBS_JOBID=",
+                                           "LSB_JOBID="};
+    /* What launchers tell their ranks under the same prefixes: addresses, keys and plumbing. */
+    static const char *const plumbing[] = {"OMPI_MCA_orte_",
+                                           "OMPI_MCA_ess",
+                                           "OMPI_MCA_pmix",
+                                           "OMPI_MCA_initial_wdir",
+                                           "OMPI_MCA_mca_base_env_list",
+                                           "I_MPI_HYDRA_",
+                                           "I_MPI_INFO_"};
+    for (size_t i = 0; i < COUNT_OF(plumbing); i++)
+        if (text_after(setting, plumbing[i]))
+            return false;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_after(setting, prefixes[i]))
+            return !setting[secret_safe_length("", setting)];
+    return false;
+}
+
+static void describe(struct store_stream *stream, char *const *words, bool with_environment)
+{
+    for (char *const *word = words; *word; word++)
+        store_append_argument(stream, word == words ? "" : word[-1], *word);
+    AUTO_FREE char *directory = getcwd(NULL, 0);
+    if (directory)
+        store_append_fact(stream, "directory", directory);
+    store_append_fact(stream, "version", STAVE_VERSION);
+    for (char **setting = environ; with_environment && *setting; setting++) {
+        const char *equals = strchr(*setting, '=');
+        if (equals && bears_on_speed(*setting)) {
+            AUTO_FREE char *name = format_string("$%.*s", (int)(equals - *setting), *setting);
+            store_append_fact(stream, name, equals + 1);
+        }
+    }
+}
+
+static uint64_t now(const struct launch *launch)
+{
+    return clock_ticks(launch->file.header->clock);
+}
+
+struct error *launch_open(struct launch *launch, const char *directory, enum store_clock clock,
+                          int rank, char *const *words)
+{
+    *launch = (struct launch){0};
+    int error = store_file_open_node(&launch->file, directory, clock);
+    if (!error) {
+        store_stream_open(&launch->stream, &launch->file);
+        launch->record = store_begin(&launch->stream, STORE_LAUNCH, sizeof *launch->record);
+        error = launch->stream.error;
+    }
+    if (!launch->record)
+        return error_new("cannot write in %s: %s; make room, or choose another place with -o DIR",
+                         directory, strerror(error ? error : EMFILE));
+    struct proc_status status = {0};
+    proc_status(getpid(), &status);
+    *launch->record = (struct store_launch){launch->record->head,   getpid(),
+                                            status.birth,           rank,
+                                            .started = now(launch), .alive = now(launch)};
+    store_commit(&launch->stream, launch->record);
+    describe(&launch->stream, words, rank <= 0);
+    return NULL;
+}
+
+static bool read_process(int fd, uint64_t offset, struct store_process *process)
+{
+    return pread(fd, process, sizeof *process, (off_t)offset) == sizeof *process &&
+           STORE_HEAD_TYPE(process->head) == STORE_PROCESS;
+}
+
+static void find_new_processes(struct launch *launch, int fd, uint64_t newest)
+{
+    struct store_process process;
+    for (uint64_t at = newest; at && at != launch->newest_seen && read_process(fd, at, &process);
+         at = process.previous)
+        if (process.launch_pid == launch->record->pid)
+            ARRAY_PUSH(launch->watched, (struct watched_process){at, process.pid});
+    launch->newest_seen = newest;
+}
+
+static void note_death(struct launch *launch, int fd, uint64_t offset)
+{
+    struct store_process process;
+    if (!read_process(fd, offset, &process) || process.state != STORE_RUNNING)
+        return;
+    struct store_gone *gone = store_begin(&launch->stream, STORE_GONE, sizeof *gone);
+    if (gone) {
+        gone->process = process.id;
+        gone->ticks = now(launch);
+        store_commit(&launch->stream, gone);
+    }
+}
+
+void launch_watch(struct launch *launch)
+{
+    PUBLISH(launch->record->alive, now(launch));
+    /* Opened only when there is news, since that is a round trip on a network file system. */
+    int fd = -1;
+    uint64_t newest = OBSERVE(launch->file.header->newest_process);
+    if (newest != launch->newest_seen)
+        find_new_processes(launch, fd = open(launch->file.path, O_RDONLY | O_CLOEXEC), newest);
+    for (size_t i = launch->watched.count; i--;) {
+        struct watched_process *process = &launch->watched.items[i];
+        if (!kill(process->pid, 0) || errno != ESRCH)
+            continue;
+        if (fd < 0)
+            fd = open(launch->file.path, O_RDONLY | O_CLOEXEC);
+        note_death(launch, fd, process->offset);
+        *process = launch->watched.items[--launch->watched.count];
+    }
+    if (fd >= 0)
+        close(fd);
+}
+
+void launch_end(struct launch *launch, int wait_status)
+{
+    launch_watch(launch);
+    store_append_anchor(&launch->stream);
+    launch->record->wait_status = wait_status;
+    PUBLISH(launch->record->ended, now(launch));
+}
+
+void launch_close(struct launch *launch)
+{
+    store_stream_close(&launch->stream);
+    store_file_close(&launch->file);
+    free(launch->watched.items);
+}

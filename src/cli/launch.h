@@ -1,0 +1,29 @@
+/* The record of one `stave run`: its command and circumstances, and the processes that died. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "store/writer.h"
+
+struct watched_process {
+    uint64_t offset;
+    int pid;
+};
+
+struct launch {
+    struct store_file file;
+    struct store_stream stream;
+    struct store_launch *record;
+    uint64_t newest_seen; /* of the file's process records */
+    ARRAY(struct watched_process) watched;
+};
+
+MUST_USE struct error *launch_open(struct launch *launch, const char *directory,
+                                   enum store_clock clock, int rank, char *const *words);
+
+/* Notes that the command is still running, and which of its processes on this node no longer are.
+ * A process that is killed cannot note its own end. */
+void launch_watch(struct launch *launch);
+
+void launch_end(struct launch *launch, int wait_status);
+void launch_close(struct launch *launch);

@@ -1,0 +1,214 @@
+#include "model/binary.h"
+
+#include "base/memory.h"
+#include "model/names.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* libdw searches symbols and functions one by one, which is quadratic for a whole program. */
+struct extent {
+    uint64_t start, end;
+    const char *symbol;
+    int preference; /* among symbols at one address */
+    Dwarf_Die die;
+    uint32_t unit;
+};
+typedef ARRAY(struct extent) extents;
+
+struct unit {
+    Dwarf_Die die;
+    bool indexed;
+    extents functions;
+};
+
+struct binary {
+    Dwfl *session;
+    Dwfl_Module *module;
+    bool calls_fortran_runtime;
+    Dwarf_Addr debug_bias;
+    extents symbols, unit_ranges;
+    ARRAY(struct unit) units;
+};
+
+static int by_start(const void *left, const void *right)
+{
+    const struct extent *a = left, *b = right;
+    return a->start != b->start ? COMPARE(a->start, b->start)
+                                : COMPARE(a->preference, b->preference);
+}
+
+static const struct extent *find_extent(const extents *sorted, uint64_t address)
+{
+    size_t low = 0, high = sorted->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (sorted->items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && address < sorted->items[low - 1].end ? &sorted->items[low - 1] : NULL;
+}
+
+static void index_symbols(struct binary *binary)
+{
+    int count = dwfl_module_getsymtab(binary->module);
+    for (int i = 1; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        GElf_Word section;
+        const char *name =
+            dwfl_module_getsym_info(binary->module, i, &symbol, &address, &section, NULL, NULL);
+        if (!name || !*name)
+            continue;
+        binary->calls_fortran_runtime |= !strncmp(name, "_gfortran_", strlen("_gfortran_"));
+        int type = GELF_ST_TYPE(symbol.st_info);
+        if (section == SHN_UNDEF || (type != STT_FUNC && type != STT_GNU_IFUNC) || !symbol.st_size)
+            continue;
+        /* Of aliases, the public name is the one that people know. */
+        int preference = 2 * (GELF_ST_BIND(symbol.st_info) != STB_LOCAL) + (name[0] != '_');
+        ARRAY_PUSH(binary->symbols,
+                   (struct extent){address, address + symbol.st_size, name, preference});
+    }
+    ARRAY_SORT(binary->symbols, by_start);
+}
+
+static void add_ranges(extents *list, Dwarf_Die *die, uint32_t unit)
+{
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+        if (start && start < end) /* the linker moves what it discards to 0 */
+            ARRAY_PUSH(*list, (struct extent){start, end, .die = *die, .unit = unit});
+}
+
+/* Not through .debug_aranges, which Clang leaves out. */
+static void index_units(struct binary *binary)
+{
+    for (Dwarf_Die *die = NULL;
+         (die = dwfl_module_nextcu(binary->module, die, &binary->debug_bias));) {
+        add_ranges(&binary->unit_ranges, die, (uint32_t)binary->units.count);
+        ARRAY_PUSH(binary->units, (struct unit){*die});
+    }
+    ARRAY_SORT(binary->unit_ranges, by_start);
+}
+
+static int add_function(Dwarf_Die *die, void *unit)
+{
+    add_ranges(&((struct unit *)unit)->functions, die, 0);
+    return DWARF_CB_OK;
+}
+
+static bool is_measured_file(Dwfl_Module *module, const struct store_module *measured,
+                             const struct stat *status)
+{
+    if (!measured->build_id_size)
+        return (uint64_t)status->st_size == measured->file_size &&
+               status->st_mtime == measured->modified_s;
+    const unsigned char *id;
+    GElf_Addr address;
+    int size = dwfl_module_build_id(module, &id, &address);
+    return size == measured->build_id_size && (size_t)size <= sizeof measured->build_id &&
+           !memcmp(id, measured->build_id, (size_t)size);
+}
+
+struct binary *binary_open(const struct store_module *module)
+{
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
+                                             .find_debuginfo = dwfl_standard_find_debuginfo};
+    struct stat status;
+    if (stat(module->path, &status) || !S_ISREG(status.st_mode))
+        return NULL;
+    /* The end of a batch job must not wait for a server that compute nodes cannot reach. */
+    unsetenv("DEBUGINFOD_URLS");
+    struct binary *binary = allocate(1, sizeof *binary);
+    binary->session = dwfl_begin(&callbacks);
+    binary->module = dwfl_report_elf(binary->session, module->path, module->path, -1, 0, true);
+    dwfl_report_end(binary->session, NULL, NULL);
+    if (!binary->module || !is_measured_file(binary->module, module, &status)) {
+        binary_close(binary);
+        return NULL;
+    }
+    index_symbols(binary);
+    index_units(binary);
+    return binary;
+}
+
+void binary_close(struct binary *binary)
+{
+    if (!binary)
+        return;
+    ARRAY_EACH (unit, binary->units)
+        free(unit->functions.items);
+    free(binary->units.items);
+    free(binary->unit_ranges.items);
+    free(binary->symbols.items);
+    dwfl_end(binary->session);
+    free(binary);
+}
+
+static bool is_fortran_unit(struct unit *unit)
+{
+    int language = dwarf_srclang(&unit->die);
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08;
+}
+
+static bool find_function(struct unit *unit, uint64_t address, Dwarf_Die *die)
+{
+    if (!unit->indexed) {
+        dwarf_getfuncs(&unit->die, add_function, unit, 0);
+        ARRAY_SORT(unit->functions, by_start);
+        unit->indexed = true;
+    }
+    const struct extent *function = find_extent(&unit->functions, address);
+    if (function)
+        *die = function->die;
+    return function;
+}
+
+static char *full_path(struct unit *unit, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *directory = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
+    if (!file)
+        return NULL;
+    return file[0] == '/' || !directory || directory[0] != '/'
+               ? format_string("%s", file)
+               : format_string("%s/%s", directory, file);
+}
+
+struct source_place binary_look_up(struct binary *binary, uint64_t address, bool declaration)
+{
+    struct source_place place = {0};
+    const struct extent *symbol = find_extent(&binary->symbols, address);
+    address -= binary->debug_bias;
+    const struct extent *range = find_extent(&binary->unit_ranges, address);
+    struct unit *unit = range ? &binary->units.items[range->unit] : NULL;
+    if (symbol)
+        place.function = name_from_symbol(symbol->symbol, unit ? is_fortran_unit(unit)
+                                                               : binary->calls_fortran_runtime);
+    if (!unit)
+        return place;
+
+    Dwarf_Die die;
+    bool has_die = find_function(unit, address, &die);
+    if (has_die && dwarf_diename(&die) && (!place.function || !strcmp(place.function, "MAIN__"))) {
+        free(place.function);
+        place.function = format_string("%s", dwarf_diename(&die));
+    }
+    int line = 0;
+    const char *file =
+        has_die && declaration && !dwarf_decl_line(&die, &line) ? dwarf_decl_file(&die) : NULL;
+    Dwarf_Line *entry = file ? NULL : dwarf_getsrc_die(&unit->die, address);
+    if (entry) {
+        file = dwarf_linesrc(entry, NULL, NULL);
+        dwarf_lineno(entry, &line);
+    }
+    place.file = full_path(unit, file);
+    place.line = (unsigned)line;
+    return place;
+}

@@ -1,0 +1,91 @@
+#include "model/load.h"
+
+#include "base/buffer.h"
+#include "model/stored.h"
+
+#include <dirent.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Inside a launcher each rank has a launch, and the lowest speaks for the run. */
+static void load_launch(struct stored_run *stored)
+{
+    struct run *run = stored->run;
+    const struct stored_launch *lowest = NULL;
+    ARRAY_EACH (launch, stored->launches)
+        if (!lowest || launch->record.rank < lowest->record.rank)
+            lowest = launch;
+    if (!lowest)
+        return;
+    AUTO_BUFFER command = {0};
+    struct store_cursor cursor = lowest->cursor;
+    for (struct store_record record; store_next_record(&cursor, &record);) {
+        if (record.type != STORE_FACT)
+            continue;
+        const char *name = ((const struct store_fact *)record.data)->text,
+                   *value = store_second_string(name);
+        if (!strcmp(name, "argument"))
+            buffer_add_word(&command, value);
+        else if (!strcmp(name, "directory"))
+            run->working_directory = run_text(run, value);
+        else if (!strcmp(name, "version"))
+            run->version = run_text(run, value);
+        else if (name[0] == '$')
+            ARRAY_PUSH(run->environment,
+                       (struct fact){run_text(run, name + 1), run_text(run, value)});
+    }
+    error_free(cursor.error); /* the scan has dealt with it */
+    run->command = run_text(run, buffer_text(&command));
+}
+
+static struct error *load(struct stored_run *stored, bool salvage)
+{
+    TRY(stored_scan(stored, salvage));
+    if (!stored->launches.count && !stored->processes.count)
+        return error_new("%s holds no measurements: the run was stopped as it began, or its files "
+                         "were cut; run it again",
+                         stored->run->directory);
+    load_launch(stored);
+    stored->symbols = symbols_open(stored->run);
+    TRY(stored_load_processes(stored));
+    stored_check_communicators(stored);
+    stored_judge(stored);
+    return NULL;
+}
+
+struct error *run_load(const char *directory, bool salvage, struct run **run)
+{
+    struct stored_run stored = {.run = run_new()};
+    stored.run->directory = arena_copy(&stored.run->arena, directory);
+    struct error *error = load(&stored, salvage);
+    stored_free(&stored);
+    if (error)
+        run_free(&stored.run);
+    *run = stored.run;
+    return error;
+}
+
+struct error *run_find_latest(char **directory)
+{
+    *directory = NULL;
+    DIR *here = opendir(".");
+    double latest = 0;
+    for (const struct dirent *entry; here && (entry = readdir(here));) {
+        AUTO_FREE char *path = format_string("%s/" STORE_JOB_FILE, entry->d_name);
+        struct stat status;
+        if (!strcmp(entry->d_name, "..") || stat(path, &status) || !store_is_job_file(path))
+            continue;
+        double changed = (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec;
+        if (changed > latest) {
+            latest = changed;
+            free(*directory);
+            *directory = format_string("%s", entry->d_name);
+        }
+    }
+    if (here)
+        closedir(here);
+    return *directory
+               ? NULL
+               : error_new(
+                     "there is no run in this directory; name one, or make one with `stave run`");
+}

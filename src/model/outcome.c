@@ -1,0 +1,178 @@
+/* Says how a run ended, and what is missing from it. */
+#include "model/stored.h"
+
+#include "base/proc.h"
+#include "base/programs.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <sys/wait.h>
+
+static void judge_launches(struct stored_run *stored)
+{
+    struct run *run = stored->run;
+    ARRAY_EACH (launch, stored->launches) {
+        const struct store_launch *record = &launch->record;
+        struct proc_status status;
+        if (!record->ended) {
+            bool running = launch->file->is_local && proc_status(record->pid, &status) &&
+                           !status.zombie && status.birth == record->birth;
+            if (running)
+                run_problem(run, "still_running", record->rank,
+                            "the run is still going; this is its state so far");
+            else
+                run_problem(run, "killed", record->rank,
+                            "`stave run` did not see the command end: the job was killed%s",
+                            launch->file->is_local ? "" : ", or is still going");
+        } else if (WIFSIGNALED(record->wait_status)) {
+            run->signal = WTERMSIG(record->wait_status);
+            run_problem(run, "killed", record->rank, "the command was killed by signal %d (%s)",
+                        run->signal, strsignal(run->signal));
+        } else {
+            run->exit_status = MAX(run->exit_status, WEXITSTATUS(record->wait_status));
+            continue;
+        }
+        run->complete = false;
+    }
+}
+
+static void judge_process(struct run *run, const struct process *process)
+{
+    if (process->outcome == PROCESS_FINISHED)
+        return;
+    run->complete = false;
+    const struct location *first = &run->locations.items[process->first_location];
+    bool has_place = first->open_path != ROOT_PATH;
+    const struct region *region = run_path_region(run, first->open_path);
+    const char *name = has_place ? region->name : "";
+    const struct site *site = &run->sites.items[first->open_site];
+    struct problem *problem = NULL;
+    if (process->outcome == PROCESS_KILLED)
+        problem = run_problem(run, "killed", process->rank, "was killed or crashed%s%s",
+                              has_place ? " in " : "", name);
+    else if (process->outcome == PROCESS_ABORTED)
+        problem = run_problem(run, "aborted", process->rank, "called MPI_Abort with code %d",
+                              process->abort_code);
+    else if (process->outcome == PROCESS_UNFINALIZED)
+        problem =
+            run_problem(run, "missing_finalize", process->rank,
+                        "exited%s%s without calling MPI_Finalize", has_place ? " in " : "", name);
+    if (problem && !problem->file) {
+        problem->file = site->file ? site->file : region->file;
+        problem->line = site->file ? site->line : region->line;
+    }
+}
+
+static void judge_losses(struct run *run, const struct stored_process *process)
+{
+    const struct store_process *record = &process->record;
+    int rank = process->shown ? MAX(record->rank, 0) : -1;
+    uint64_t lost = record->lost, interrupted = 0;
+    ARRAY_EACH (location, process->locations) {
+        lost += location->record->lost_events;
+        interrupted += location->record->interrupted;
+    }
+    if (lost) {
+        run->complete = false;
+        run_problem(run, "lost_data", rank,
+                    "could not store everything (%s); calls on new paths are counted as (not "
+                    "recorded). Make room, or choose another place with -o",
+                    record->error ? strerror(record->error) : "a limit was reached");
+    }
+    if (interrupted)
+        run_problem(
+            run, "interrupted_probes", rank,
+            "some probes in signal handlers interrupted another probe, and were not counted");
+    if (record->mpi_state == STORE_MPI_UNSUPPORTED)
+        run_problem(run, "unsupported_mpi", rank,
+                    "the MPI library is neither Open MPI nor of the MPICH family, so its calls "
+                    "were not measured");
+}
+
+static void judge_files(struct stored_run *stored)
+{
+    for (const struct stored_file *file = stored->files; file < stored->files + stored->file_count;
+         file++) {
+        const struct store_reader *reader = &file->reader;
+        if (reader->damage)
+            run_problem(stored->run, "damaged_file", -1, "%s; what follows is missing",
+                        reader->damage->message);
+        if (reader->header.lost_processes)
+            run_problem(stored->run, "lost_data", -1,
+                        "%" PRIu32 " processes on %s found no room and were not measured. Make "
+                                   "room, or choose another place with -o",
+                        reader->header.lost_processes, reader->header.host);
+        stored->run->complete &= !reader->damage && !reader->header.lost_processes;
+    }
+}
+
+static void find_missing_ranks(struct run *run)
+{
+    struct job {
+        int size, next; /* processes come by rank */
+    };
+    AUTO_FREE struct job *jobs = allocate(run->job_count, sizeof *jobs);
+    AUTO_RANK_SET missing = {0};
+    ARRAY_EACH (process, run->processes) {
+        struct job *job = &jobs[process->job];
+        job->size = MAX(job->size, process->world_size);
+        if (process->rank > job->next && process->rank < job->size)
+            rank_set_add(&missing, job->next, process->rank - 1);
+        job->next = MAX(job->next, MIN(process->rank, INT32_MAX - 1) + 1);
+    }
+    for (const struct job *job = jobs; job < jobs + run->job_count; job++)
+        if (job->next < job->size)
+            rank_set_add(&missing, job->next, job->size - 1);
+    if (!missing.spans.count)
+        return;
+    struct problem *problem =
+        run_problem(run, "missing_ranks", -1,
+                    "not measured. Check that Stave and the run directory are on a shared file "
+                    "system, or put `stave run` inside the launcher");
+    problem->ranks = missing;
+    missing = (struct rank_set){0};
+}
+
+static void explain_absent_mpi(struct stored_run *stored)
+{
+    bool launched = false, seen = false;
+    ARRAY_EACH (process, stored->processes) {
+        launched |=
+            program_role(process->program) == PROGRAM_MPI_LAUNCHER || process->record.size > 1;
+        seen |= process->record.mpi_state != STORE_MPI_UNUSED;
+    }
+    if (launched && !stored->run->processes.count)
+        run_problem(stored->run, "missing_ranks", -1,
+                    "no rank was measured: the launcher started none, or kept Stave's variables "
+                    "from them. Put `stave run` inside the launcher: mpirun -n 4 stave run ./app");
+    else if (launched && !seen && stored->run->complete)
+        run_problem(stored->run, "no_mpi", -1,
+                    "no rank was seen to start MPI. If the program has MPI linked in statically, "
+                    "link it dynamically");
+}
+
+void stored_judge(struct stored_run *stored)
+{
+    struct run *run = stored->run;
+    run->complete = true;
+    double start_s = INFINITY, end_s = 0;
+    ARRAY_EACH (process, run->processes) {
+        start_s = fmin(start_s, process->start_s);
+        end_s = fmax(end_s, process->end_s);
+        judge_process(run, process);
+    }
+    if (!run->processes.count) {
+        ARRAY_EACH (launch, stored->launches) {
+            start_s = fmin(start_s, stored_seconds(launch->file, launch->record.started));
+            end_s = fmax(end_s, stored_seconds(launch->file, launch->record.alive));
+        }
+    }
+    run->wall_s = fmax(end_s - start_s, 0);
+    judge_launches(stored);
+    ARRAY_EACH (process, stored->processes)
+        judge_losses(run, process);
+    judge_files(stored);
+    find_missing_ranks(run);
+    explain_absent_mpi(stored);
+}

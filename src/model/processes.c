@@ -1,0 +1,200 @@
+/* Which processes belong in the results, how each ended, and their definitions. */
+#include "model/stored.h"
+
+#include "base/buffer.h"
+#include "base/proc.h"
+#include "base/programs.h"
+#include "store/clock.h"
+
+#include <math.h>
+#include <string.h>
+
+struct seat {
+    uint64_t job;
+    int64_t rank;
+};
+
+/* A process without events is shown only in place of a better one: where its rank has none with
+ * events, or the whole run. */
+static void choose_processes(struct stored_run *stored)
+{
+    AUTO_MAP taken = {0};
+    ARRAY_EACH (process, stored->processes) {
+        process->shown = process->has_events || process->record.mpi_state != STORE_MPI_UNUSED;
+        if (process->shown)
+            *map_put(&taken, &(struct seat){process->record.job, process->record.rank},
+                     sizeof(struct seat)) = 1;
+    }
+    ARRAY_EACH (process, stored->processes) {
+        struct seat seat = {process->record.job, process->record.rank};
+        bool vacant =
+            seat.rank < 0 ? !taken.count : map_get(&taken, &seat, sizeof seat) == MAP_ABSENT;
+        process->shown |= vacant && process->record.state != STORE_REPLACED &&
+                          program_role(process->program) == PROGRAM_OTHER;
+    }
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct stored_process *a = left, *b = right;
+    int ranks = COMPARE(MAX(a->record.rank, 0), MAX(b->record.rank, 0));
+    return ranks ? ranks
+                 : COMPARE(stored_seconds(a->file, a->record.started),
+                           stored_seconds(b->file, b->record.started));
+}
+
+static bool is_alive(const struct stored_process *process)
+{
+    struct proc_status status;
+    return process->file->is_local && proc_status(process->record.pid, &status) && !status.zombie &&
+           status.birth == process->record.birth;
+}
+
+static enum process_outcome outcome_of(const struct stored_process *process)
+{
+    const struct store_process *record = &process->record;
+    if (record->mpi_state == STORE_MPI_ABORTED)
+        return PROCESS_ABORTED;
+    if (record->state == STORE_RUNNING)
+        return !process->gone && is_alive(process) ? PROCESS_RUNNING : PROCESS_KILLED;
+    return record->mpi_state == STORE_MPI_ACTIVE ? PROCESS_UNFINALIZED : PROCESS_FINISHED;
+}
+
+/* The last moment at which a `stave run` saw its command alive. */
+static double last_watched_s(const struct stored_run *stored)
+{
+    double last = 0;
+    ARRAY_EACH (launch, stored->launches)
+        last = fmax(last,
+                    stored_seconds(launch->file, MAX(launch->record.alive, launch->record.ended)));
+    return last;
+}
+
+static uint64_t end_of(const struct stored_process *process, enum process_outcome outcome,
+                       double watched_s)
+{
+    const struct stored_file *file = process->file;
+    uint64_t end = process->record.ended ? process->record.ended : process->gone;
+    if (outcome == PROCESS_RUNNING)
+        end = clock_ticks(file->reader.header.clock);
+    else if (!end)
+        end = file->first.ticks +
+              (uint64_t)fmin(fmax(watched_s - file->first_s, 0) / file->seconds_per_tick, 0x1p62);
+    return MAX(end, process->latest);
+}
+
+static void add_fact(struct run *run, struct process *process, const struct store_fact *fact,
+                     struct buffer *command)
+{
+    const char *value = store_second_string(fact->text);
+    if (!strcmp(fact->text, "argument"))
+        buffer_add_word(command, value);
+    else if (!strcmp(fact->text, "cpus"))
+        process->cpus = run_text(run, value);
+    else if (!strcmp(fact->text, "mpi"))
+        process->mpi_library = run_text(run, value);
+}
+
+static struct error *load_definitions(struct stored_run *stored, struct stored_process *process)
+{
+    struct run *run = stored->run;
+    AUTO_BUFFER command = {0};
+    AUTO_MAP communicators = {0};
+    AUTO_ARRAY(const struct store_communicator *) constructed = {0};
+    struct store_cursor cursor = process->cursor;
+    for (struct store_record record; store_next_record(&cursor, &record);) {
+        const struct store_region *region = record.data;
+        const struct store_metric *metric = record.data;
+        const struct store_module *module = record.data;
+        if (record.type == STORE_FACT)
+            add_fact(run, &run->processes.items[process->index], record.data, &command);
+        else if (record.type == STORE_REGION)
+            *stored_define(&process->regions, region->id) = run_region(
+                run, (struct region){region->text, store_second_string(region->text), region->line,
+                                     MIN(region->kind, STORE_KIND_OTHER), region->flags});
+        else if (record.type == STORE_METRIC)
+            *stored_define(&process->metrics, metric->id) =
+                run_metric(run, (struct metric){metric->text, store_second_string(metric->text),
+                                                metric->value_type == STORE_INTEGER});
+        else if (record.type == STORE_MODULE)
+            *stored_define(&process->modules, module->id) =
+                symbols_add_module(stored->symbols, module);
+        else if (record.type == STORE_COMMUNICATOR)
+            ARRAY_PUSH(constructed, record.data);
+    }
+    ARRAY_EACH (record, constructed)
+        stored_add_communicator(stored, process, *record, &communicators);
+    run->processes.items[process->index].command = run_text(run, buffer_text(&command));
+    return cursor.error;
+}
+
+/* Without a launcher, each process that starts MPI is a job, and all others are one more. */
+static uint32_t job_of(struct run *run, struct map *jobs, const struct stored_process *process)
+{
+    const struct store_process *record = &process->record;
+    bool alone = !record->job && record->mpi_started && record->size == 1;
+    uint32_t *job = stored_define(jobs, alone ? record->mpi_started : record->job);
+    if (*job == MAP_ABSENT)
+        *job = run->job_count++;
+    return *job;
+}
+
+static const char *host_of(struct run *run, struct map *hosts, const struct stored_file *file)
+{
+    uint32_t *index = stored_define(hosts, (uintptr_t)file);
+    if (*index == MAP_ABSENT) {
+        *index = (uint32_t)run->hosts.count;
+        ARRAY_PUSH(run->hosts, run_text(run, file->reader.header.host));
+    }
+    return run->hosts.items[*index];
+}
+
+static struct error *load_contents(struct stored_run *stored, struct stored_process *process)
+{
+    struct error *error = load_definitions(stored, process);
+    if (!error)
+        error = stored_load_locations(stored, process);
+    map_free(&process->regions);
+    map_free(&process->metrics);
+    map_free(&process->modules);
+    map_free(&process->communicators);
+    return error;
+}
+
+struct error *stored_load_processes(struct stored_run *stored)
+{
+    struct run *run = stored->run;
+    choose_processes(stored);
+    ARRAY_SORT(stored->processes, by_rank);
+    AUTO_MAP jobs = {0};
+    AUTO_MAP hosts = {0};
+    double watched_s = last_watched_s(stored);
+    ARRAY_EACH (process, stored->processes) {
+        if (!process->shown)
+            continue;
+        const struct store_process *record = &process->record;
+        const struct stored_file *file = process->file;
+        enum process_outcome outcome = outcome_of(process);
+        process->end = end_of(process, outcome, watched_s);
+        process->index = (uint32_t)run->processes.count;
+        ARRAY_PUSH(run->processes,
+                   (struct process){
+                       .job = job_of(run, &jobs, process),
+                       .rank = MAX(record->rank, 0),
+                       .world_size = record->size,
+                       .pid = record->pid,
+                       .uses_mpi = record->mpi_started,
+                       .outcome = outcome,
+                       .abort_code = record->abort_code,
+                       .host = host_of(run, &hosts, file),
+                       .start_s = stored_seconds(file, record->started),
+                       .end_s = stored_seconds(file, process->end),
+                       .mpi_start_s =
+                           record->mpi_started ? stored_seconds(file, record->mpi_started) : NAN,
+                       .mpi_stop_s =
+                           record->mpi_stopping ? stored_seconds(file, record->mpi_stopping) : NAN,
+                   });
+        TRY(load_contents(stored, process));
+    }
+    return NULL;
+}

@@ -1,0 +1,278 @@
+#include "model/profile.h"
+
+#include <math.h>
+
+/* What the current rank adds to one totals, and how many ranks have added before. */
+struct tally {
+    double seconds;
+    size_t ranks;
+    bool touched;
+};
+
+/* Paths, then regions, then sites are numbered through, so that one loop serves all. */
+struct building {
+    struct profile *profile;
+    struct map site_index;
+    ARRAY(struct tally) tallies;
+    ARRAY(size_t) touched;
+};
+
+static const struct totals no_totals = {
+    .shortest_s = NAN, .longest_s = NAN, .rank_min_s = INFINITY};
+
+static struct totals *numbered(const struct profile *profile, size_t number)
+{
+    size_t paths = profile->run->paths.count, regions = profile->run->regions.count;
+    if (number < paths)
+        return &profile->paths[number];
+    return number < paths + regions ? &profile->regions[number - paths]
+                                    : &profile->sites.items[number - paths - regions].totals;
+}
+
+/* The numbers of the totals that something on this path adds to. Returns how many. */
+static size_t owners(struct building *building, uint32_t path, uint32_t site, size_t numbers[3])
+{
+    struct profile *profile = building->profile;
+    const struct run *run = profile->run;
+    uint32_t key[] = {run->paths.items[path].region, site};
+    numbers[0] = path;
+    numbers[1] = run->paths.count + key[0];
+    if (site == UNKNOWN_SITE)
+        return 2;
+    uint32_t *index = map_put(&building->site_index, key, sizeof key);
+    if (*index == MAP_ABSENT) {
+        *index = (uint32_t)profile->sites.count;
+        ARRAY_PUSH(profile->sites, (struct site_totals){key[0], site, no_totals});
+    }
+    numbers[2] = run->paths.count + run->regions.count + *index;
+    ARRAY_EXTEND(building->tallies, numbers[2] + 1);
+    return 3;
+}
+
+static void add_row(struct building *building, const struct row *row)
+{
+    size_t numbers[3];
+    for (size_t i = owners(building, row->path, row->site, numbers); i--;) {
+        struct totals *totals = numbered(building->profile, numbers[i]);
+        totals->seen = true;
+        totals->visits += row->visits;
+        totals->exclusive_s += row->exclusive_s;
+        totals->shortest_s = fmin(totals->shortest_s, row->shortest_s);
+        totals->longest_s = fmax(totals->longest_s, row->longest_s);
+        struct tally *tally = &building->tallies.items[numbers[i]];
+        tally->seconds += row->exclusive_s;
+        if (!tally->touched)
+            ARRAY_PUSH(building->touched, numbers[i]);
+        tally->touched = true;
+    }
+}
+
+static void add_amount(struct totals *totals, const struct value *value)
+{
+    struct amount *amount = NULL;
+    ARRAY_EACH (each, totals->amounts)
+        if (each->metric == value->metric)
+            amount = each;
+    if (!amount)
+        *(amount = ARRAY_ADD(totals->amounts)) = (struct amount){value->metric, 0, 0, NAN, NAN};
+    amount->count += value->count;
+    amount->sum += value->sum;
+    amount->min = fmin(amount->min, value->min);
+    amount->max = fmax(amount->max, value->max);
+}
+
+static void add_value(struct building *building, const struct value *value)
+{
+    struct profile *profile = building->profile;
+    size_t numbers[3];
+    for (size_t i = owners(building, value->path, value->site, numbers); i--;)
+        add_amount(numbered(profile, numbers[i]), value);
+    if (value->bucket && value->metric <= STORE_BYTES_RECEIVED) {
+        struct size_class *class =
+            &(value->metric == STORE_BYTES_SENT ? profile->sent : profile->received)[value->bucket];
+        class->messages += value->count;
+        class->bytes += value->sum;
+    }
+}
+
+static void end_rank(struct building *building, int rank)
+{
+    ARRAY_EACH (number, building->touched) {
+        struct totals *totals = numbered(building->profile, *number);
+        struct tally *tally = &building->tallies.items[*number];
+        totals->rank_min_s = fmin(totals->rank_min_s, tally->seconds);
+        if (!tally->ranks || tally->seconds > totals->rank_max_s) {
+            totals->rank_max_s = tally->seconds;
+            totals->max_rank = rank;
+        }
+        *tally = (struct tally){.ranks = tally->ranks + 1};
+    }
+    building->touched.count = 0;
+}
+
+static void add_processes(struct building *building)
+{
+    struct profile *profile = building->profile;
+    const struct run *run = profile->run;
+    ARRAY_EACH (process, run->processes) {
+        if (!profile_includes(profile, process))
+            continue;
+        rank_set_add(&profile->ranks, process->rank, process->rank);
+        profile->process_count++;
+        for (uint32_t i = 0; i < process->location_count; i++) {
+            const struct location *location = &run->locations.items[process->first_location + i];
+            profile->thread_count += location->kind == STORE_THREAD;
+            ARRAY_EACH (row, location->rows)
+                add_row(building, row);
+            ARRAY_EACH (value, location->values)
+                add_value(building, value);
+        }
+        if (process + 1 == run->processes.items + run->processes.count ||
+            process[1].rank != process->rank)
+            end_rank(building, process->rank);
+    }
+    size_t ranks = rank_set_size(&profile->ranks);
+    for (size_t number = 0; number < building->tallies.count; number++) {
+        struct totals *totals = numbered(profile, number);
+        totals->rank_mean_s = totals->exclusive_s / (double)MAX(ranks, 1);
+        if (building->tallies.items[number].ranks < MAX(ranks, 1))
+            totals->rank_min_s = 0;
+    }
+}
+
+static int by_parent_then_size(const void *left, const void *right, void *context)
+{
+    const struct profile *profile = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int order = COMPARE(profile->run->paths.items[a].parent, profile->run->paths.items[b].parent);
+    if (!order)
+        order = COMPARE(profile->paths[a].inclusive_s, profile->paths[b].inclusive_s);
+    return order ? order : COMPARE(b, a);
+}
+
+static void order_paths(struct profile *profile)
+{
+    const struct run *run = profile->run;
+    AUTO_ARRAY(uint32_t) siblings = {0};
+    for (uint32_t path = 1; path < run->paths.count; path++)
+        if (profile->paths[path].seen)
+            ARRAY_PUSH(siblings, path);
+    if (!siblings.count)
+        return;
+    qsort_r(siblings.items, siblings.count, sizeof *siblings.items, by_parent_then_size, profile);
+    AUTO_FREE size_t *first_child = allocate(run->paths.count, sizeof *first_child);
+    for (size_t i = siblings.count; i--;)
+        first_child[run->paths.items[siblings.items[i]].parent] = i;
+    AUTO_ARRAY(uint32_t) pending = {0};
+    ARRAY_PUSH(pending, ROOT_PATH);
+    while (pending.count) {
+        uint32_t path = pending.items[--pending.count];
+        if (path != ROOT_PATH)
+            ARRAY_PUSH(profile->order, path);
+        for (size_t i = first_child[path];
+             i < siblings.count && run->paths.items[siblings.items[i]].parent == path; i++)
+            ARRAY_PUSH(pending, siblings.items[i]);
+    }
+}
+
+/* A region's inclusive time is that of its outermost paths, so that recursion counts once. */
+static void sum_regions(struct profile *profile)
+{
+    const struct run *run = profile->run;
+    AUTO_FREE uint32_t *open = allocate(run->regions.count, sizeof *open);
+    uint32_t current = ROOT_PATH;
+    ARRAY_EACH (index, profile->order) {
+        const struct path *path = &run->paths.items[*index];
+        for (; current != path->parent; current = run->paths.items[current].parent)
+            open[run->paths.items[current].region]--;
+        current = *index;
+        profile->regions[path->region].seen = true;
+        if (!open[path->region]++)
+            profile->regions[path->region].inclusive_s += profile->paths[current].inclusive_s;
+    }
+}
+
+static struct totals *new_totals(size_t count)
+{
+    struct totals *totals = allocate(count, sizeof *totals);
+    for (size_t i = 0; i < count; i++)
+        totals[i] = no_totals;
+    return totals;
+}
+
+static int by_falling_site_time(const void *left, const void *right)
+{
+    const struct site_totals *a = left, *b = right;
+    return COMPARE(b->totals.exclusive_s, a->totals.exclusive_s);
+}
+
+void profile_build(struct profile *profile, const struct run *run, const struct rank_set *chosen)
+{
+    *profile = (struct profile){run, chosen, .paths = new_totals(run->paths.count),
+                                .regions = new_totals(run->regions.count)};
+    struct building building = {profile};
+    ARRAY_EXTEND(building.tallies, run->paths.count + run->regions.count);
+    add_processes(&building);
+    map_free(&building.site_index);
+    free(building.tallies.items);
+    free(building.touched.items);
+    ARRAY_SORT(profile->sites, by_falling_site_time);
+
+    for (size_t path = run->paths.count; path--;) {
+        struct totals *totals = &profile->paths[path],
+                      *parent = &profile->paths[run->paths.items[path].parent];
+        totals->inclusive_s += totals->exclusive_s;
+        if (path != ROOT_PATH) {
+            parent->inclusive_s += totals->inclusive_s;
+            parent->seen |= totals->seen;
+        }
+    }
+    order_paths(profile);
+    sum_regions(profile);
+}
+
+void profile_free(struct profile *profile)
+{
+    if (!profile->run)
+        return;
+    for (size_t i = 0;
+         i < profile->run->paths.count + profile->run->regions.count + profile->sites.count; i++)
+        free(numbered(profile, i)->amounts.items);
+    free(profile->paths);
+    free(profile->regions);
+    free(profile->sites.items);
+    free(profile->order.items);
+    rank_set_free(&profile->ranks);
+}
+
+double size_class_start(unsigned bucket)
+{
+    return bucket > 1 ? ldexp(1, (int)bucket - 2) : 0;
+}
+
+double totals_sum(const struct totals *totals, uint32_t metric)
+{
+    ARRAY_EACH (amount, totals->amounts)
+        if (amount->metric == metric)
+            return amount->sum;
+    return 0;
+}
+
+static int by_falling_time(const void *left, const void *right, void *regions)
+{
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const struct totals *totals = regions;
+    int order = COMPARE(totals[b].exclusive_s, totals[a].exclusive_s);
+    return order ? order : COMPARE(a, b);
+}
+
+uint32_t *profile_regions_by_time(const struct profile *profile, size_t *count)
+{
+    uint32_t *regions = allocate(profile->run->regions.count, sizeof *regions);
+    *count = 0;
+    for (uint32_t region = 1; region < profile->run->regions.count; region++)
+        if (profile->regions[region].seen)
+            regions[(*count)++] = region;
+    qsort_r(regions, *count, sizeof *regions, by_falling_time, profile->regions);
+    return regions;
+}

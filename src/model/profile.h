@@ -1,0 +1,62 @@
+/* A run's rows, summed over chosen ranks and their threads. */
+#pragma once
+
+#include "model/run.h"
+
+/* A metric on a path or a region. */
+struct amount {
+    uint32_t metric;
+    uint64_t count;
+    double sum, min, max;
+};
+
+struct totals {
+    bool seen;
+    uint64_t visits;
+    double exclusive_s, inclusive_s;
+    double shortest_s, longest_s;
+    ARRAY(struct amount) amounts;
+    /* Exclusive time over the ranks; one that was never here counts as 0. */
+    double rank_min_s, rank_mean_s, rank_max_s;
+    int max_rank;
+};
+
+/* An MPI function as called from one site. */
+struct site_totals {
+    uint32_t region, site;
+    struct totals totals;
+};
+
+struct size_class {
+    uint64_t messages;
+    double bytes;
+};
+
+struct profile {
+    const struct run *run;
+    const struct rank_set *chosen; /* null: all */
+    struct rank_set ranks;         /* the chosen ones that were measured */
+    size_t process_count, thread_count;
+    struct totals *paths, *regions;  /* by the run's indices; the root has all the time */
+    ARRAY(struct site_totals) sites; /* by falling time */
+    struct size_class sent[STORE_BUCKETS], received[STORE_BUCKETS];
+    /* The seen paths, depth first, with the larger of two siblings first. Without the root. */
+    ARRAY(uint32_t) order;
+};
+
+void profile_build(struct profile *profile, const struct run *run, const struct rank_set *chosen);
+void profile_free(struct profile *profile);
+#define AUTO_PROFILE CLEANUP(profile_free) struct profile
+
+static inline bool profile_includes(const struct profile *profile, const struct process *process)
+{
+    return !profile->chosen || rank_set_has(profile->chosen, process->rank);
+}
+
+/* The smallest size in a bucket of `sent` or `received`. */
+double size_class_start(unsigned bucket);
+
+double totals_sum(const struct totals *totals, uint32_t metric);
+
+/* The seen regions, by falling exclusive time. The caller frees the array. */
+uint32_t *profile_regions_by_time(const struct profile *profile, size_t *count);

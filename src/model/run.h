@@ -1,0 +1,194 @@
+/* A run as analysis and views see it. Times are seconds from the run's start, and NAN if unknown.
+ * All strings are valid UTF-8 and live as long as the run. */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "model/ranks.h"
+#include "store/format.h"
+
+enum { ROOT_PATH = 0, UNKNOWN_SITE = 0, NO_COMMUNICATOR = 0 };
+
+/* There is one region for each name. */
+struct region {
+    const char *name;
+    const char *file; /* null if unknown */
+    unsigned line;
+    enum store_region_kind kind;
+    unsigned flags;
+};
+
+/* A node of the call tree that all locations share. Parents come before their children. The root
+ * stands for the time outside every region, and is never shown as one. */
+struct path {
+    uint32_t parent, region, depth;
+};
+
+/* Where a call was made. */
+struct site {
+    const char *function;
+    const char *file;    /* null if unknown */
+    const char *library; /* the last part of its path */
+    unsigned line;
+};
+
+/* The first four are those of enum STORE_BYTES_SENT and on. */
+struct metric {
+    const char *name, *unit;
+    bool is_integer;
+};
+
+/* What a location did on a path from one site. A location may have several rows for a path. */
+struct row {
+    uint32_t path, site;
+    uint64_t visits; /* begun */
+    double exclusive_s;
+    double shortest_s, longest_s; /* inclusive, of one visit */
+};
+
+struct value {
+    uint32_t path, site, metric, bucket;
+    uint64_t count;
+    double sum, min, max;
+};
+
+struct slice {
+    float computing_s, mpi_s, off_cpu_s;
+};
+
+/* Something that an open MPI call waits for. */
+struct operation {
+    enum store_operation_kind kind;
+    uint32_t communicator;
+    int peer; /* a rank of the communicator, STORE_ANY or STORE_NOBODY */
+    int tag;
+};
+
+struct location {
+    uint32_t process;
+    uint32_t thread; /* numbered within the process, in order of their start */
+    enum store_location_kind kind;
+    uint32_t system_id, device;
+    bool ended; /* by itself, before its process */
+    double start_s, end_s;
+    ARRAY(struct row) rows;
+    ARRAY(struct value) values;
+
+    /* For the thread that started MPI, these leave out start-up and shutdown. */
+    double slice_origin_s, slice_width_s;
+    ARRAY(struct slice) slices;
+    double computing_s, mpi_s, off_cpu_s;
+
+    /* Where it was last. */
+    uint32_t open_path, open_site;
+    double open_for_s;
+    ARRAY(struct operation) operations;
+
+    uint64_t samples, events;
+    double overhead_s; /* an estimate */
+};
+
+enum process_outcome {
+    PROCESS_FINISHED,
+    PROCESS_RUNNING,
+    PROCESS_KILLED,
+    PROCESS_ABORTED,
+    PROCESS_UNFINALIZED,
+};
+
+struct process {
+    uint32_t job;
+    int rank; /* a child has its parent's; 0 without MPI */
+    int world_size;
+    int pid;
+    bool uses_mpi;
+    enum process_outcome outcome;
+    int abort_code;
+    const char *host, *command, *cpus, *mpi_library; /* the last two may be null */
+    double start_s, end_s, mpi_start_s, mpi_stop_s;
+    uint32_t first_location, location_count;
+};
+
+/* The members from `position` on are the world ranks of `range`. */
+struct members {
+    int position;
+    struct store_range range;
+};
+
+struct group {
+    int size;
+    ARRAY(struct members) parts; /* in order; with gaps where ranks were not measured */
+};
+
+struct communicator {
+    const char *name; /* MPI_COMM_WORLD, MPI_COMM_SELF or the constructor */
+    uint32_t job, parent;
+    struct group sides[2]; /* the second is empty unless it is an inter-communicator */
+    bool ambiguous;
+};
+
+struct problem {
+    const char *kind, *message;
+    const char *file; /* null if it has no place */
+    unsigned line;
+    struct rank_set ranks;
+};
+
+struct fact {
+    const char *name, *value;
+};
+
+struct run {
+    const char *directory, *command, *working_directory, *version;
+    int64_t start_unix_s;
+    double wall_s;
+    bool complete;
+    int exit_status, signal; /* of the command; -1 and 0 if there is none */
+    uint32_t job_count;
+    uint64_t events;
+    ARRAY(struct fact) environment;
+    ARRAY(const char *) hosts;
+    ARRAY(struct process) processes;  /* by rank, then by start */
+    ARRAY(struct location) locations; /* in the order of their processes */
+    ARRAY(struct region) regions;
+    ARRAY(struct path) paths;
+    ARRAY(struct site) sites;
+    ARRAY(struct metric) metrics;
+    ARRAY(struct communicator) communicators;
+    ARRAY(struct problem) problems;
+
+    struct arena arena;
+    struct map region_index, path_index, site_index, metric_index, problem_index;
+};
+
+struct run *run_new(void);
+void run_free(struct run **run);
+#define AUTO_RUN CLEANUP(run_free) struct run
+
+/* A copy of foreign text that the run owns. Passes null through. */
+const char *run_text(struct run *run, const char *text);
+
+/* Each returns the index of the equal item, which it adds if need be. They copy the strings. */
+uint32_t run_region(struct run *run, struct region region);
+uint32_t run_path(struct run *run, uint32_t parent, uint32_t region);
+uint32_t run_site(struct run *run, struct site site);
+uint32_t run_metric(struct run *run, struct metric metric);
+
+/* Problems with the same message are one, for all their ranks. `rank` may be -1. */
+struct problem *run_problem(struct run *run, const char *kind, int rank, const char *format, ...)
+    PRINTF(4, 5);
+
+static inline const struct region *run_path_region(const struct run *run, uint32_t path)
+{
+    return &run->regions.items[run->paths.items[path].region];
+}
+
+/* The names on a path from the root down, as an array or a string. The caller frees the result. */
+const char **run_path_names(const struct run *run, uint32_t path);
+char *run_path_text(const struct run *run, uint32_t path, const char *separator);
+
+/* Null if no process used MPI. */
+const char *run_mpi_library(const struct run *run);
+
+const char *region_kind_name(enum store_region_kind kind);
+const char *process_outcome_name(enum process_outcome outcome);

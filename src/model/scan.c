@@ -1,0 +1,201 @@
+/* The first pass over a run's files: which streams there are, and what their ticks mean. */
+#include "model/stored.h"
+
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+
+/* While one file is scanned: from a stream's id to its place. */
+struct file_scan {
+    struct stored_run *stored;
+    struct stored_file *file;
+    struct map processes, location_owners, location_positions;
+    ARRAY(struct store_gone) deaths;
+};
+
+static void note_anchor(struct stored_file *file, struct store_anchor anchor)
+{
+    if (!file->first.ticks || anchor.ticks < file->first.ticks)
+        file->first = anchor;
+    if (anchor.ticks > file->last.ticks)
+        file->last = anchor;
+}
+
+static struct stored_process *process_at(const struct file_scan *scan, uint32_t index)
+{
+    return index == MAP_ABSENT ? NULL : &scan->stored->processes.items[index];
+}
+
+/* Stream ids are handed out in order, so an owner comes before what it owns. */
+static void add_stream(struct file_scan *scan, const struct store_cursor *cursor,
+                       const struct store_record *first)
+{
+    struct stored_run *stored = scan->stored;
+    if (first->type == STORE_LAUNCH) {
+        ARRAY_PUSH(
+            stored->launches,
+            (struct stored_launch){scan->file, *(const struct store_launch *)first->data, *cursor});
+    } else if (first->type == STORE_PROCESS) {
+        const struct store_process *record = first->data;
+        *stored_define(&scan->processes, cursor->stream) = (uint32_t)stored->processes.count;
+        ARRAY_PUSH(stored->processes,
+                   (struct stored_process){scan->file, *record, *cursor, .latest = record->started,
+                                           .program = ""});
+    } else if (first->type == STORE_LOCATION) {
+        const struct store_location *record = first->data;
+        uint32_t owner = stored_look_up(&scan->processes, record->process);
+        struct stored_process *process = process_at(scan, owner);
+        if (!process)
+            return;
+        *stored_define(&scan->location_owners, cursor->stream) = owner;
+        *stored_define(&scan->location_positions, cursor->stream) =
+            (uint32_t)process->locations.count;
+        ARRAY_PUSH(process->locations, (struct stored_location){record, *cursor});
+        process->latest = MAX(process->latest, record->last);
+    } else if (first->type == STORE_CHANNEL) {
+        uint32_t location = ((const struct store_channel *)first->data)->location;
+        struct stored_process *process =
+            process_at(scan, stored_look_up(&scan->location_owners, location));
+        if (process)
+            ARRAY_PUSH(process->locations.items[stored_look_up(&scan->location_positions, location)]
+                           .channels,
+                       *cursor);
+    }
+}
+
+static void scan_records(struct file_scan *scan, struct store_cursor *cursor)
+{
+    struct stored_process *process =
+        process_at(scan, stored_look_up(&scan->processes, cursor->stream));
+    struct stored_process *owner =
+        process_at(scan, stored_look_up(&scan->location_owners, cursor->stream));
+    for (struct store_record record; store_next_record(cursor, &record);) {
+        const struct store_fact *fact = record.data;
+        const struct store_node *node = record.data;
+        if (record.type == STORE_ANCHOR)
+            note_anchor(scan->file, ((const struct store_anchor_record *)record.data)->anchor);
+        else if (record.type == STORE_GONE)
+            ARRAY_PUSH(scan->deaths, *(const struct store_gone *)record.data);
+        else if (record.type == STORE_FACT && process && !*process->program &&
+                 !strcmp(fact->text, "argument"))
+            process->program = store_second_string(fact->text);
+        else if (record.type == STORE_NODE && owner && node->visits)
+            owner->has_events = true;
+    }
+}
+
+static struct error *scan_streams(struct file_scan *scan)
+{
+    struct store_reader *reader = &scan->file->reader;
+    ARRAY_EACH (span, reader->spans)
+        note_anchor(scan->file, span->chunk->anchor);
+    for (struct store_cursor cursor = {reader}; store_next_stream(&cursor);) {
+        struct store_record first;
+        if (store_next_record(&cursor, &first)) {
+            add_stream(scan, &cursor, &first);
+            /* Channels are long, and hold nothing that this pass needs. */
+            if (first.type != STORE_CHANNEL)
+                scan_records(scan, &cursor);
+        }
+        TRY(cursor.error);
+    }
+    ARRAY_EACH (death, scan->deaths) {
+        struct stored_process *process =
+            process_at(scan, stored_look_up(&scan->processes, death->process));
+        if (process)
+            process->gone = death->ticks;
+    }
+    return NULL;
+}
+
+static struct error *scan_file(struct stored_run *stored, struct stored_file *file,
+                               const char *name, bool salvage)
+{
+    AUTO_FREE char *path = format_string("%s/%s", stored->run->directory, name);
+    TRY(store_reader_open(&file->reader, path, salvage));
+    char boot_id[sizeof file->reader.header.boot_id];
+    text_read_file("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
+    file->is_local =
+        *file->reader.header.boot_id && text_after(boot_id, file->reader.header.boot_id);
+
+    struct file_scan scan = {stored, file};
+    struct error *error = scan_streams(&scan);
+    map_free(&scan.processes);
+    map_free(&scan.location_owners);
+    map_free(&scan.location_positions);
+    free(scan.deaths.items);
+    return error;
+}
+
+/* The rate comes from the monotonic clock. Real time only places the nodes beside each other. */
+static void set_clocks(struct stored_run *stored)
+{
+    uint64_t start_ns = UINT64_MAX;
+    for (size_t i = 0; i < stored->file_count; i++)
+        if (stored->files[i].first.ticks)
+            start_ns = MIN(start_ns, stored->files[i].first.real_ns);
+    stored->run->start_unix_s = (int64_t)(start_ns / 1000000000);
+    for (struct stored_file *file = stored->files; file < stored->files + stored->file_count;
+         file++) {
+        bool has_rate = file->reader.header.clock == STORE_CLOCK_COUNTER &&
+                        file->last.ticks > file->first.ticks &&
+                        file->last.monotonic_ns > file->first.monotonic_ns;
+        file->seconds_per_tick =
+            has_rate ? 1e-9 * (double)(file->last.monotonic_ns - file->first.monotonic_ns) /
+                           (double)(file->last.ticks - file->first.ticks)
+                     : 1e-9;
+        file->first_s = 1e-9 * (double)(file->first.real_ns - start_ns);
+    }
+}
+
+static int is_data_file(const struct dirent *entry)
+{
+    const char *suffix = strrchr(entry->d_name, '.');
+    return suffix && entry->d_name[0] != '.' && !strcmp(suffix, STORE_SUFFIX);
+}
+
+struct error *stored_scan(struct stored_run *stored, bool salvage)
+{
+    const char *directory = stored->run->directory;
+    struct dirent **entries;
+    int count = scandir(directory, &entries, is_data_file, versionsort);
+    if (count < 0 && errno == ENOTDIR)
+        return error_new("%s is a file, not a run; name a directory that `stave run` wrote",
+                         directory);
+    if (count < 0)
+        return error_new("cannot read %s: %s; name a directory that `stave run` wrote", directory,
+                         strerror(errno));
+    stored->files = allocate((size_t)count, sizeof *stored->files);
+    struct error *error = count ? NULL
+                                : error_new("%s is not a Stave run: it has no *" STORE_SUFFIX
+                                            " file; name a directory that `stave run` wrote",
+                                            directory);
+    for (int i = 0; i < count; i++) {
+        if (!error)
+            error = scan_file(stored, &stored->files[stored->file_count++], entries[i]->d_name,
+                              salvage);
+        free(entries[i]);
+    }
+    free(entries);
+    set_clocks(stored);
+    return error;
+}
+
+void stored_free(struct stored_run *stored)
+{
+    if (stored->symbols)
+        symbols_close(stored->symbols);
+    ARRAY_EACH (process, stored->processes) {
+        ARRAY_EACH (location, process->locations)
+            free(location->channels.items);
+        free(process->locations.items);
+    }
+    for (size_t i = 0; i < stored->file_count; i++)
+        store_reader_close(&stored->files[i].reader);
+    free(stored->files);
+    free(stored->launches.items);
+    free(stored->processes.items);
+    map_free(&stored->communicator_index);
+}

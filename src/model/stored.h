@@ -1,0 +1,91 @@
+/* A run as its files have it. Private to the loader: scan.c builds it, and the other files turn it
+ * into the model. */
+#pragma once
+
+#include "model/run.h"
+#include "model/symbols.h"
+#include "store/reader.h"
+
+struct stored_file {
+    struct store_reader reader;
+    struct store_anchor first, last;
+    double seconds_per_tick;
+    double first_s; /* of the first anchor, from the run's start */
+    bool is_local;  /* written on this machine since it booted */
+};
+
+struct stored_launch {
+    struct stored_file *file;
+    struct store_launch record;
+    struct store_cursor cursor;
+};
+
+struct stored_location {
+    const struct store_location *record;
+    struct store_cursor cursor;
+    ARRAY(struct store_cursor) channels;
+};
+
+struct stored_process {
+    struct stored_file *file;
+    struct store_process record; /* a copy, since a live one changes */
+    struct store_cursor cursor;
+    ARRAY(struct stored_location) locations;
+    uint64_t gone;   /* the tick at which it was found dead, or 0 */
+    uint64_t latest; /* its last sign of life */
+    const char *program;
+    bool has_events, shown;
+    /* Set once it is known to be shown. */
+    uint32_t index; /* in the model */
+    uint64_t end;
+    struct map regions, metrics, modules,
+        communicators; /* from its ids, or handles, to the model's */
+};
+
+struct stored_run {
+    struct run *run;
+    struct symbols *symbols;
+    struct stored_file *files;
+    size_t file_count;
+    ARRAY(struct stored_launch) launches;
+    ARRAY(struct stored_process) processes;
+    struct map communicator_index;
+};
+
+static inline double stored_seconds(const struct stored_file *file, uint64_t ticks)
+{
+    return file->first_s + (double)(int64_t)(ticks - file->first.ticks) * file->seconds_per_tick;
+}
+
+static inline uint32_t stored_look_up(const struct map *map, uint64_t id)
+{
+    return map_get(map, &id, sizeof id);
+}
+
+static inline uint32_t *stored_define(struct map *map, uint64_t id)
+{
+    return map_put(map, &id, sizeof id);
+}
+
+/* scan.c: opens the files, finds their streams and sets their clocks. */
+MUST_USE struct error *stored_scan(struct stored_run *stored, bool salvage);
+void stored_free(struct stored_run *stored);
+
+/* processes.c: adds the processes that belong in the results, with their definitions. */
+MUST_USE struct error *stored_load_processes(struct stored_run *stored);
+
+/* communicators.c */
+void stored_add_communicator(struct stored_run *stored, struct stored_process *process,
+                             const struct store_communicator *record, struct map *local);
+void stored_check_communicators(struct stored_run *stored);
+
+/* locations.c: adds a process's locations. */
+MUST_USE struct error *stored_load_locations(struct stored_run *stored,
+                                             struct stored_process *process);
+
+/* timeline.c: fills in a location's slices, given its open call's region, or null. */
+void stored_load_slices(const struct stored_process *process, const struct store_location *record,
+                        uint64_t end, const struct region *open_call, struct location *location);
+
+/* outcome.c: how the run ended, and what is missing from it. */
+void stored_judge(struct stored_run *stored);

@@ -1,0 +1,21 @@
+/* Names for a run's code addresses. They are resolved once and kept in the run's names file, so
+ * that the run still reads after a rebuild or on another machine. */
+#pragma once
+
+#include "model/run.h"
+
+struct symbols;
+
+struct symbols *symbols_open(struct run *run);
+
+/* Saves what was newly resolved, if the run's directory allows, and frees. */
+void symbols_close(struct symbols *symbols);
+
+/* The same number for the same file in every process. `module` must outlive `symbols`. */
+uint32_t symbols_add_module(struct symbols *symbols, const struct store_module *module);
+
+enum symbol_use { SYMBOL_FUNCTION, SYMBOL_RETURN_ADDRESS };
+
+/* Code without a name is called library+0xoffset. `module` may be MAP_ABSENT. */
+struct site symbols_resolve(struct symbols *symbols, uint32_t module, uint64_t offset,
+                            enum symbol_use use);

@@ -1,0 +1,135 @@
+#include "runtime/definitions.h"
+
+#include "base/syscall.h"
+#include "runtime/process.h"
+
+#include <errno.h>
+#include <string.h>
+
+struct definition {
+    struct definition *next;
+    size_t size;
+    enum store_type type;
+    char body[]; /* the record without its head */
+};
+
+struct name {
+    struct name *next;
+    uint32_t id;
+    enum store_type type;
+    size_t length;
+    char text[];
+};
+
+enum { HEAD = sizeof(uint32_t), NAME_LISTS = 16384 };
+
+static struct definition *definitions;
+static struct name *names[NAME_LISTS];
+static uint32_t name_count;
+
+static bool write_definition(const struct definition *definition)
+{
+    char *record = store_begin(&rt_process.stream, definition->type, HEAD + definition->size);
+    if (!record) {
+        rt_process_lost(rt_process.stream.error);
+        return false;
+    }
+    memcpy(record + HEAD, definition->body, definition->size);
+    store_commit(&rt_process.stream, record);
+    return true;
+}
+
+bool rt_define(enum store_type type, const void *fixed, size_t fixed_size, const char *first,
+               const char *second)
+{
+    size_t sizes[] = {fixed_size - HEAD, strlen(first) + 1, strlen(second) + 1};
+    size_t size = sizes[0] + sizes[1] + sizes[2];
+    /* Asked first, so that a full disk does not leak a copy at every attempt. */
+    bool room = store_stream_reserve(&rt_process.stream, HEAD + size + 8);
+    struct definition *definition = room ? rt_keep(sizeof *definition + size) : NULL;
+    if (!definition) {
+        rt_process_lost(room ? ENOMEM : rt_process.stream.error);
+        return false;
+    }
+    *definition = (struct definition){definitions, size, type};
+    memcpy(definition->body, (const char *)fixed + HEAD, sizes[0]);
+    memcpy(definition->body + sizes[0], first, sizes[1]);
+    memcpy(definition->body + sizes[0] + sizes[1], second, sizes[2]);
+    PUBLISH(definitions, definition);
+    return write_definition(definition);
+}
+
+bool rt_define_region(uint32_t id, enum store_region_kind kind, unsigned flags, const char *name)
+{
+    struct store_region region = {.id = id, .kind = (uint16_t)kind, .flags = (uint16_t)flags};
+    uint64_t mask = rt_lock();
+    bool defined = rt_define(STORE_REGION, &region, offsetof(struct store_region, text), name, "");
+    rt_unlock(mask);
+    return defined;
+}
+
+void rt_definitions_replay(void)
+{
+    for (const struct definition *each = definitions; each; each = each->next)
+        write_definition(each);
+}
+
+static uint32_t find_name(struct name *const *list, enum store_type type, struct rt_name name)
+{
+    for (const struct name *each = OBSERVE(*list); each; each = each->next)
+        if (each->type == type && each->length == name.length &&
+            !memcmp(each->text, name.text, name.length))
+            return each->id;
+    return 0;
+}
+
+/* Both kinds of record keep their id right after the head. */
+static uint32_t add_name(struct name **list, enum store_type type, struct rt_name name, void *fixed,
+                         size_t fixed_size, const char *second)
+{
+    if (name_count >= RT_MAX_NAMES) {
+        if (!ATOMIC_ADD(rt_process.record->lost, 1))
+            rt_warn("more than 65536 region and value names; further ones are ignored", "");
+        return 0;
+    }
+    struct name *entry = rt_process.stream.error ? NULL : rt_keep(sizeof *entry + name.length + 1);
+    if (!entry) {
+        rt_process_lost(rt_process.stream.error);
+        return 0;
+    }
+    *entry = (struct name){*list, RT_FIRST_NAMED_REGION + name_count++, type, name.length};
+    memcpy(entry->text, name.text, name.length);
+    memcpy((char *)fixed + HEAD, &entry->id, sizeof entry->id);
+    if (!rt_define(type, fixed, fixed_size, entry->text, second))
+        return 0;
+    PUBLISH(*list, entry);
+    return entry->id;
+}
+
+static uint32_t name_id(enum store_type type, struct rt_name name, void *fixed, size_t fixed_size,
+                        const char *second)
+{
+    name.length = MIN(name.length, RT_LONGEST_NAME);
+    struct name **list = &names[hash_bytes(HASH_SEED, name.text, name.length) % NAME_LISTS];
+    uint32_t id = find_name(list, type, name);
+    if (id || !rt_process_attach())
+        return id;
+    uint64_t mask = rt_lock();
+    id = find_name(list, type, name);
+    if (!id)
+        id = add_name(list, type, name, fixed, fixed_size, second);
+    rt_unlock(mask);
+    return id;
+}
+
+uint32_t rt_named_region(struct rt_name name, unsigned flags, const char *file, unsigned line)
+{
+    struct store_region region = {.kind = STORE_KIND_USER, .flags = (uint16_t)flags, .line = line};
+    return name_id(STORE_REGION, name, &region, offsetof(struct store_region, text), file);
+}
+
+uint32_t rt_named_metric(struct rt_name name)
+{
+    struct store_metric metric = {.value_type = STORE_REAL};
+    return name_id(STORE_METRIC, name, &metric, offsetof(struct store_metric, text), "");
+}

@@ -1,0 +1,29 @@
+/* The regions, metrics and modules that a process's nodes refer to by id. A private copy is kept,
+ * so that the ids stay valid in a forked child. */
+#pragma once
+
+#include "store/format.h"
+
+/* Ids from STORE_FIRST_DEFINED_REGION up to here belong to the adapters' tables. */
+enum { RT_FIRST_NAMED_REGION = 0x4000, RT_MAX_NAMES = 65536, RT_LONGEST_NAME = 1023 };
+
+/* Stores a record as store_append_text does. The caller holds the lock. */
+bool rt_define(enum store_type type, const void *fixed, size_t fixed_size, const char *first,
+               const char *second);
+
+/* Defines a region of an adapter's table. */
+bool rt_define_region(uint32_t id, enum store_region_kind kind, unsigned flags, const char *name);
+
+/* Writes all definitions again, into a child's new record. The caller holds the lock. */
+void rt_definitions_replay(void);
+
+/* A name as a program gives it; it need not be terminated. */
+struct rt_name {
+    const char *text;
+    size_t length;
+};
+
+/* The id for a name, or 0 if there is no room. The first use of a name defines it and gives its
+ * details; later ones take no lock. */
+uint32_t rt_named_region(struct rt_name name, unsigned flags, const char *file, unsigned line);
+uint32_t rt_named_metric(struct rt_name name);

@@ -1,0 +1,99 @@
+#include "runtime/loader.h"
+
+#include <link.h>
+#include <string.h>
+
+struct search {
+    const char *name;
+    bool started;
+    struct rt_symbol found;
+};
+
+struct tables {
+    const Elf64_Sym *symbols;
+    const char *strings;
+    const Elf64_Half *versions;
+    const uint32_t *gnu_hash, *old_hash;
+};
+
+static struct tables read_tables(const Elf64_Dyn *entry, uintptr_t bias)
+{
+    struct tables tables = {0};
+    for (; entry->d_tag != DT_NULL; entry++) {
+        /* The loader has added the bias already, except where the section is read-only. */
+        const void *address =
+            (const void *)(entry->d_un.d_ptr + (entry->d_un.d_ptr < bias ? bias : 0));
+        if (entry->d_tag == DT_SYMTAB)
+            tables.symbols = address;
+        else if (entry->d_tag == DT_STRTAB)
+            tables.strings = address;
+        else if (entry->d_tag == DT_VERSYM)
+            tables.versions = address;
+        else if (entry->d_tag == DT_GNU_HASH)
+            tables.gnu_hash = address;
+        else if (entry->d_tag == DT_HASH)
+            tables.old_hash = address;
+    }
+    return tables;
+}
+
+static bool defines(const struct tables *tables, uint32_t index, const char *name)
+{
+    enum { OLD_VERSION = 0x8000 };
+    const Elf64_Sym *symbol = &tables->symbols[index];
+    return symbol->st_shndx != SHN_UNDEF &&
+           !(tables->versions && tables->versions[index] & OLD_VERSION) &&
+           !strcmp(tables->strings + symbol->st_name, name);
+}
+
+static uint32_t find_index(const struct tables *tables, const char *name)
+{
+    if (!tables->symbols || !tables->strings)
+        return 0;
+    if (!tables->gnu_hash) {
+        uint32_t index = tables->old_hash ? tables->old_hash[1] - 1 : 0;
+        while (index && !defines(tables, index, name))
+            index--;
+        return index;
+    }
+    uint32_t hash = 5381;
+    for (const char *at = name; *at; at++)
+        hash = hash * 33 + (unsigned char)*at;
+    uint32_t bucket_count = tables->gnu_hash[0], first_hashed = tables->gnu_hash[1];
+    const uint32_t *buckets = tables->gnu_hash + 4 + 2 * (size_t)tables->gnu_hash[2];
+    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
+        uint32_t link = buckets[bucket_count + index - first_hashed];
+        if ((link | 1) == (hash | 1) && defines(tables, index, name))
+            return index;
+        if (link & 1)
+            break;
+    }
+    return 0;
+}
+
+static int search_object(struct dl_phdr_info *object, size_t size, void *argument)
+{
+    (void)size;
+    struct search *search = argument;
+    const Elf64_Dyn *dynamic = NULL;
+    for (int i = 0; i < object->dlpi_phnum; i++)
+        if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            dynamic = (const Elf64_Dyn *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
+    if (!search->started || !dynamic) {
+        search->started |= dynamic == _DYNAMIC;
+        return 0;
+    }
+    struct tables tables = read_tables(dynamic, object->dlpi_addr);
+    uint32_t index = find_index(&tables, search->name);
+    if (index)
+        search->found = (struct rt_symbol){object->dlpi_addr + tables.symbols[index].st_value,
+                                           (uintptr_t)dynamic};
+    return index != 0;
+}
+
+struct rt_symbol rt_find_symbol(const char *name, enum rt_search from)
+{
+    struct search search = {.name = name, .started = from == RT_FROM_START};
+    dl_iterate_phdr(search_object, &search);
+    return search.found;
+}

@@ -1,0 +1,18 @@
+/* Regions that a program begins and ends by itself, and so may fail to nest. Each repair is
+ * counted for the report. `slot` is that of the program's call, as in stack.h. */
+#pragma once
+
+#include "runtime/thread.h"
+
+void rt_region_begin(uint32_t region, int64_t slot);
+void rt_region_end(uint32_t region, int64_t slot);
+
+COLD void rt_regions_carry_out(struct rt_thread *thread);
+
+/* When a function returns with regions open, its frame stays until the next event, which may be
+ * its tail call to end one. Any other event calls this first. */
+static inline void rt_regions_settle(struct rt_thread *thread)
+{
+    if (UNLIKELY(thread->returned_depth))
+        rt_regions_carry_out(thread);
+}

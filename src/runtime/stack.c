@@ -1,0 +1,175 @@
+#include "runtime/stack.h"
+
+#include "runtime/regions.h"
+
+#include <string.h>
+
+_Static_assert(RT_FIRST_STACK_ROOM >= sizeof(struct store_stack) +
+                                          RT_FIRST_FRAMES * sizeof(struct store_frame) +
+                                          6 * sizeof(struct store_node),
+               "starting a stack cannot fail");
+
+/* Moves the stack to a new record. The old one is left behind; they double, so at most half is. */
+static bool move_stack(struct rt_thread *thread, const struct store_frame *frames, size_t depth,
+                       size_t capacity)
+{
+    struct store_stack *stack =
+        store_begin(&thread->stream, STORE_STACK, sizeof *stack + capacity * sizeof *frames);
+    if (!stack)
+        return false;
+    memcpy(stack->frames, frames, (depth + 1) * sizeof *frames);
+    store_commit(&thread->stream, stack);
+    thread->base = stack->frames;
+    thread->location->limit = (uint64_t)&stack->frames[capacity - 1];
+    PUBLISH(thread->location->top, (uint64_t)&stack->frames[depth]);
+    return true;
+}
+
+void rt_stack_start(struct rt_thread *thread)
+{
+    struct store_node *root = rt_tree_start(thread);
+    struct store_frame frame = {(uint64_t)root, INT64_MAX - 7, thread->location->started, root->id};
+    move_stack(thread, &frame, 0, RT_FIRST_FRAMES);
+}
+
+COLD static bool grow_stack(struct rt_thread *thread)
+{
+    uint64_t mask = rt_block_signals();
+    size_t depth = rt_depth(thread);
+    bool grown = move_stack(thread, thread->base, depth, 2 * (depth + 1));
+    rt_restore_signals(mask);
+    if (!grown)
+        rt_thread_lost(thread);
+    return grown;
+}
+
+bool rt_push(struct rt_thread *thread, uint64_t key, int64_t stack_pointer)
+{
+    struct store_location *location = thread->location;
+    if (UNLIKELY(location->top == location->limit) && !grow_stack(thread))
+        return false;
+    struct store_node *node = rt_child(thread, rt_top(location), key);
+    rt_open_frame(location, rt_top(location), node, stack_pointer, rt_now());
+    return true;
+}
+
+static void close_above(struct store_location *location, const struct store_frame *frame,
+                        uint64_t now)
+{
+    while (rt_top(location) > frame)
+        rt_close_frame(location, rt_top(location), now);
+}
+
+int64_t rt_heal(struct rt_thread *thread, int64_t slot)
+{
+    uint64_t now = rt_catch_up(thread);
+    rt_regions_settle(thread);
+    const struct store_frame *frame = rt_top(thread->location);
+    if (LIKELY(slot < frame->stack_pointer))
+        return slot;
+    /* A higher address on another stack says nothing about the frames of the thread's own. */
+    if (slot != frame->stack_pointer && rt_is_foreign_stack(thread, slot)) {
+        while (frame->stack_pointer < 0 && rt_frame_slot(frame) <= slot)
+            frame--;
+        slot |= RT_FOREIGN;
+    } else {
+        while (frame->stack_pointer <= slot)
+            frame--;
+    }
+    close_above(thread->location, frame, now);
+    return slot;
+}
+
+bool rt_enter(uint64_t key, int64_t slot)
+{
+    struct rt_thread *thread = rt_is_paused() ? NULL : rt_claim(slot);
+    if (!thread)
+        return false;
+    bool pushed = rt_push(thread, key, rt_heal(thread, slot));
+    rt_release(thread);
+    return pushed;
+}
+
+void rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site)
+{
+    struct rt_thread *thread = rt_is_paused() ? NULL : rt_claim(slot);
+    if (!thread)
+        return;
+    const struct store_frame *top = rt_top(thread->location);
+    int64_t bottom = slot;
+    if ((rt_frame_slot(top) + 7) / 8 == slot / 8 && rt_frame_node(top)->key != key) {
+        bottom -= 8; /* spares the frame that this function was inlined into */
+    } else if (top != thread->base && !rt_find_node(thread, top->id.scope, key)) {
+        /* A frame that an exception left may lie anywhere within this function's. Before a new path
+         * goes under it, find where this one really starts. */
+        while (*(const uintptr_t *)bottom != call_site)
+            bottom += 8;
+    }
+    rt_push(thread, key, rt_heal(thread, bottom) - bottom + slot);
+    rt_release(thread);
+}
+
+void rt_unwind(int64_t slot)
+{
+    struct rt_thread *thread = rt_claim_attached(slot);
+    if (!thread)
+        return;
+    rt_heal(thread, slot);
+    rt_release(thread);
+}
+
+/* The innermost function or call whose slot is not below this one; the root if there is none. */
+static struct store_frame *frame_at(const struct rt_thread *thread, int64_t slot)
+{
+    struct store_frame *frame = rt_top(thread->location);
+    while (rt_frame_is_region(frame) ||
+           (frame->stack_pointer < 0 ? rt_frame_slot(frame) != slot : frame->stack_pointer < slot))
+        frame--;
+    return frame;
+}
+
+static void return_from(struct rt_thread *thread, const struct store_frame *frame)
+{
+    struct store_location *location = thread->location;
+    uint64_t now = rt_catch_up(thread);
+    const struct store_frame *last_region = frame;
+    while (last_region < rt_top(location) && rt_frame_is_region(last_region + 1))
+        last_region++;
+    close_above(location, last_region, now);
+    if (last_region == frame) {
+        rt_close_frame(location, rt_top(location), now);
+    } else {
+        rt_charge(location, now);
+        thread->returned_depth = (uint32_t)(frame - thread->base);
+    }
+}
+
+void rt_leave(int64_t slot)
+{
+    struct rt_thread *thread = rt_claim_attached(slot);
+    if (!thread)
+        return;
+    rt_regions_settle(thread);
+    const struct store_frame *frame = frame_at(thread, slot);
+    /* A nested function calls the entry hook with its static chain pushed. */
+    if (rt_frame_slot(frame) != slot)
+        frame = frame_at(thread, slot - 8);
+    if (rt_frame_slot(frame) == slot || rt_frame_slot(frame) == slot - 8)
+        return_from(thread, frame);
+    rt_release(thread);
+}
+
+void rt_leave_body(uint64_t key, int64_t slot)
+{
+    struct rt_thread *thread = rt_claim_attached(slot);
+    if (!thread)
+        return;
+    rt_regions_settle(thread);
+    const struct store_frame *frame = frame_at(thread, slot);
+    const struct store_node *node = rt_frame_node(frame);
+    /* After a pause, a lower slot may be an inner visit that was never recorded, and not alloca. */
+    bool same_visit = rt_frame_slot(frame) == slot || !OBSERVE(rt_process.record->pause);
+    if (same_visit && (node->key == key || node == thread->lost_node))
+        return_from(thread, frame);
+    rt_release(thread);
+}

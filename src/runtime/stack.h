@@ -1,0 +1,158 @@
+/* Entering and leaving: the event path.
+ *
+ * An event names its call by `slot`, the address of a return address on the machine's stack. The
+ * open frames' slots fall from the root inwards, so a frame at or below a new event's slot was left
+ * by an exception or a longjmp, and is closed. Everything here is signal-safe, keeps errno, and
+ * uses no vector register. */
+#pragma once
+
+#include "runtime/tree.h"
+
+/* What rt_stack_start takes from the stream. */
+enum { RT_FIRST_FRAMES = 32, RT_FIRST_STACK_ROOM = 1536 };
+
+/* Set in the stack_pointer of a frame on a foreign stack. Being negative, it fails both of the hot
+ * path's comparisons. */
+#define RT_FOREIGN INT64_MIN
+
+ALWAYS_INLINE struct store_frame *rt_top(const struct store_location *location)
+{
+    return (struct store_frame *)location->top;
+}
+
+ALWAYS_INLINE struct store_node *rt_frame_node(const struct store_frame *frame)
+{
+    return (struct store_node *)frame->node;
+}
+
+static inline size_t rt_depth(const struct rt_thread *thread)
+{
+    return (size_t)(rt_top(thread->location) - thread->base);
+}
+
+static inline int64_t rt_frame_slot(const struct store_frame *frame)
+{
+    return frame->stack_pointer & ~RT_FOREIGN;
+}
+
+/* A user region has no slot of its own. It takes an odd one just below its function's. */
+static inline bool rt_frame_is_region(const struct store_frame *frame)
+{
+    return frame->stack_pointer & 1;
+}
+
+static inline bool rt_frame_is_call(const struct store_frame *frame)
+{
+    unsigned tag = STORE_KEY_TAG(rt_frame_node(frame)->key);
+    return tag != STORE_TAG_FUNCTION && tag < STORE_TAG_CALL_END;
+}
+
+/* Gives the time since the last event to the open node. If the writer dies between the two stores,
+ * the reader finds the time missing and adds it; the other order would count it twice. */
+ALWAYS_INLINE void rt_charge_node(struct store_location *location, struct store_node *node,
+                                  uint64_t now)
+{
+    uint64_t elapsed = now - location->last;
+    location->last = now;
+    COMPILER_BARRIER();
+    node->sum += (int64_t)elapsed;
+}
+
+ALWAYS_INLINE void rt_charge(struct store_location *location, uint64_t now)
+{
+    rt_charge_node(location, rt_frame_node(rt_top(location)), now);
+}
+
+ALWAYS_INLINE void rt_open_frame(struct store_location *location, struct store_frame *top,
+                                 struct store_node *node, int64_t slot, uint64_t now)
+{
+    rt_charge_node(location, rt_frame_node(top), now);
+    top[1] = (struct store_frame){(uint64_t)node, slot, now, node->id};
+    node->visits++;
+    PUBLISH(location->top, (uint64_t)(top + 1));
+}
+
+ALWAYS_INLINE void rt_close_frame(struct store_location *location, struct store_frame *top,
+                                  uint64_t now)
+{
+    struct store_node *node = rt_frame_node(top);
+    rt_charge_node(location, node, now);
+    rt_widen_range(node, (int64_t)(now - top->entered));
+    PUBLISH(location->top, (uint64_t)(top - 1));
+}
+
+/* Starts an update if the gate is open and none is under way; else returns null. */
+ALWAYS_INLINE struct store_location *rt_pass_gate(const struct rt_thread *thread, int64_t slot)
+{
+    struct store_location *location = __atomic_load_n(&thread->gate, __ATOMIC_RELAXED);
+    if (UNLIKELY(!location || location->busy))
+        return NULL;
+    location->busy = (uint64_t)slot;
+    COMPILER_BARRIER();
+    return location;
+}
+
+/* The hot path. Each returns false, having changed nothing, if the slow path must do the event. */
+ALWAYS_INLINE bool rt_try_enter(uint64_t key, int64_t slot)
+{
+    const struct rt_thread *thread = rt_self;
+    struct store_location *location = rt_pass_gate(thread, slot);
+    if (UNLIKELY(!location))
+        return false;
+    struct store_frame *top = rt_top(location);
+    struct store_node *node = rt_find_node(thread, top->id.scope, key);
+    bool simple = node && slot < top->stack_pointer && (uint64_t)top != location->limit;
+    if (LIKELY(simple))
+        rt_open_frame(location, top, node, slot, clock_counter());
+    PUBLISH(location->busy, 0);
+    return simple;
+}
+
+ALWAYS_INLINE bool rt_try_leave(int64_t slot)
+{
+    struct store_location *location = rt_pass_gate(rt_self, slot);
+    if (UNLIKELY(!location))
+        return false;
+    struct store_frame *top = rt_top(location);
+    bool simple = top->stack_pointer == slot;
+    if (LIKELY(simple))
+        rt_close_frame(location, top, clock_counter());
+    PUBLISH(location->busy, 0);
+    return simple;
+}
+
+/* The slow paths. rt_enter says whether the event was recorded. */
+bool rt_enter(uint64_t key, int64_t slot);
+void rt_leave(int64_t slot);
+
+/* For hooks called from a function's body, whose slot is its stack pointer there. That moves with
+ * alloca, and an inlined function shares it, so these go by the function too. */
+void rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site);
+void rt_leave_body(uint64_t key, int64_t slot);
+
+/* Closes the frames at or below `slot`, at once. */
+void rt_unwind(int64_t slot);
+
+/* The rest is for use during an update. */
+
+void rt_stack_start(struct rt_thread *thread);
+
+/* Catches up, and closes what an event at `slot` shows to be over. Returns the value that a new
+ * frame takes as its stack_pointer. */
+int64_t rt_heal(struct rt_thread *thread, int64_t slot);
+
+/* False if the stack has no room. */
+bool rt_push(struct rt_thread *thread, uint64_t key, int64_t stack_pointer);
+
+/* Adds to a metric of the open node. */
+ALWAYS_INLINE void rt_add_value(struct rt_thread *thread, uint32_t metric, unsigned bucket,
+                                int64_t value)
+{
+    struct store_node *cell =
+        rt_child(thread, rt_top(thread->location), STORE_CELL_KEY(metric, bucket));
+    if (UNLIKELY(cell == thread->lost_node))
+        return;
+    cell->sum += value;
+    cell->visits++;
+    rt_widen_range(cell, value);
+}

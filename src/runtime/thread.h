@@ -1,0 +1,95 @@
+/* A measured thread: its private state, and the gate through which the hot path reaches its
+ * location in the file. */
+#pragma once
+
+#include "runtime/process.h"
+
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+enum { RT_FIRST_TABLE_SLOTS = 256 };
+
+struct rt_scratch {
+    void *memory;
+    size_t size;
+};
+
+/* Lives in a page that the kernel zeroes in a forked child, which closes the gate there. */
+struct rt_thread {
+    /* The location, or null to send the next event down the slow path. Any thread may close it. */
+    struct store_location *gate;
+    struct store_node **table; /* the nodes, hashed by parent and key */
+    uint64_t table_mask;
+    struct store_slice *slice; /* the one that holds location->sliced */
+    uint64_t slice_end;
+
+    struct store_location *location; /* null: not attached */
+    struct store_frame *base;        /* frame 0 of the stack */
+    struct store_node *lost_node;
+    uint32_t node_count;
+    uint32_t returned_depth; /* of a function that returned with user regions open, or 0 */
+    bool has_carried_regions;
+    bool is_first; /* of the process */
+    int destructor_rounds;
+    uint64_t epoch, unload_count, pause; /* the process's, as last seen */
+    struct store_anchor cpu_mark;        /* when the CPU clock was last read */
+    uint64_t cpu_ns;
+    struct rt_scratch scratch;
+    uint32_t request_capacity;
+    struct rt_thread *next, **link;
+    struct store_stream stream;
+    struct store_node *first_table[RT_FIRST_TABLE_SLOTS];
+};
+
+/* Never null: before a thread attaches, and after it ends, it names a state with a closed gate. */
+extern HIDDEN THREAD_LOCAL struct rt_thread *rt_self;
+
+/* Starts an update of the calling thread's location, for an event at this stack position. Null if
+ * the thread is not measured, or if the event interrupts another update. Signal-safe. */
+struct rt_thread *rt_claim(int64_t slot);
+/* The same, but does not attach a thread that has no location yet. */
+struct rt_thread *rt_claim_attached(int64_t slot);
+
+/* Brings the thread up to date with pauses and unloaded modules. Returns the time. */
+uint64_t rt_catch_up(struct rt_thread *thread);
+
+/* Ends the update, and opens the gate if the hot path can do the next event alone. */
+void rt_release(struct rt_thread *thread);
+
+/* Whether this position is on a signal or coroutine stack that may lie above the thread's own. */
+bool rt_is_foreign_stack(const struct rt_thread *thread, int64_t slot);
+
+/* Counts an event that found no room. */
+void rt_thread_lost(struct rt_thread *thread);
+
+COLD struct rt_scratch rt_scratch_replace(struct rt_scratch old, size_t size);
+
+/* Borrows at least `size` bytes, or null. They are off the thread meanwhile, since a user-level
+ * thread may switch in and want some too. */
+static inline struct rt_scratch rt_scratch_take(struct rt_thread *thread, size_t size)
+{
+    struct rt_scratch scratch = thread->scratch;
+    thread->scratch = (struct rt_scratch){0};
+    return LIKELY(size <= scratch.size) ? scratch : rt_scratch_replace(scratch, size);
+}
+
+static inline void rt_scratch_return(struct rt_scratch scratch)
+{
+    if (LIKELY(rt_self->location && !rt_self->scratch.memory))
+        rt_self->scratch = scratch;
+    else
+        rt_scratch_replace(scratch, 0);
+}
+
+/* Closes every gate. The caller holds the lock. */
+void rt_threads_alert(void);
+
+void rt_threads_start(void);
+
+/* Writes what the calling thread keeps to itself, before the process ends. */
+void rt_thread_flush(void);
+
+static inline bool rt_is_paused(void)
+{
+    const struct store_process *record = OBSERVE(rt_process.record);
+    return record && OBSERVE(record->pause) & 1;
+}

@@ -1,0 +1,7 @@
+/* The variables through which `stave run` tells the runtime where and how to record. */
+#pragma once
+
+#define STORE_ENV_PREFIX "STAVE_RUN_"
+#define STORE_ENV_DIRECTORY STORE_ENV_PREFIX "DIRECTORY"
+#define STORE_ENV_LAUNCH_PID STORE_ENV_PREFIX "PID"
+#define STORE_ENV_CLOCK STORE_ENV_PREFIX "CLOCK" /* an enum store_clock */

@@ -1,0 +1,410 @@
+/* The layout of a run's data files; docs/format.md describes every byte.
+ *
+ * A file is a header and chunks. Each chunk belongs to a stream, which has one writer, and holds
+ * records. A stream's first record says what it is: a launch, a process, a location or a channel.
+ * Released layouts are fixed: add record types, or fields at the end of a fixed-size record. */
+#pragma once
+
+#include "base/compiler.h"
+
+#define STORE_MAGIC "STAVERUN"
+#define STORE_SUFFIX ".stave"
+#define STORE_JOB_FILE "job"
+#define STORE_JOB_MAGIC "stave-job "
+#define STORE_NAMES_FILE "names"
+
+enum {
+    STORE_VERSION = 1,
+    STORE_PAGE = 4096,
+    STORE_CHUNK_MAGIC = 0x4b4e4843, /* "CHNK" */
+    STORE_MAX_RECORD = (1 << 27) - 8,
+};
+
+enum store_clock { STORE_CLOCK_UNSET, STORE_CLOCK_COUNTER, STORE_CLOCK_MONOTONIC };
+
+/* One instant on three clocks. */
+struct store_anchor {
+    uint64_t ticks, monotonic_ns, real_ns;
+};
+
+struct store_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t clock;
+    uint64_t claimed;        /* bytes handed out after this page */
+    uint64_t allocated;      /* the file is at least this long, unless it was cut */
+    uint64_t newest_process; /* file offset of a process record, or 0 */
+    uint32_t streams;        /* the highest stream id */
+    uint32_t lost_processes; /* that found no room for their first chunk */
+    char host[72];
+    char boot_id[40];
+};
+
+struct store_chunk {
+    uint32_t magic; /* written last */
+    uint32_t stream;
+    uint32_t sequence;
+    uint32_t size;
+    uint32_t used; /* header included; published after each record */
+    uint32_t reserved;
+    uint64_t offset;  /* of this header, which tells it from data that looks like one */
+    uint64_t address; /* where the writer mapped it; gives meaning to stored addresses */
+    struct store_anchor anchor;
+};
+
+enum store_type {
+    STORE_PADDING = 1,
+    STORE_LAUNCH,
+    STORE_PROCESS,
+    STORE_LOCATION,
+    STORE_CHANNEL,
+    STORE_ANCHOR,
+    STORE_FACT,
+    STORE_GONE,
+    STORE_MODULE,
+    STORE_REGION,
+    STORE_METRIC,
+    STORE_COMMUNICATOR,
+    STORE_NODE,
+    STORE_STACK,
+    STORE_REQUESTS,
+    STORE_SAMPLE,
+    STORE_EVENTS,
+    STORE_NAME,
+    STORE_TYPE_END
+};
+
+/* Every record starts with a head: its type, and its size in 8-byte words. */
+#define STORE_HEAD(type, size) ((uint32_t)(type) | (uint32_t)((size) / 8) << 8)
+#define STORE_HEAD_TYPE(head) ((head)&0xffU)
+#define STORE_HEAD_SIZE(head) ((size_t)((head) >> 8) * 8)
+
+/* A place in code: a module's id and an address as its ELF file counts. Module 0 is unknown. */
+#define STORE_PLACE(module, offset) ((uint64_t)(module) << 40 | ((offset)&STORE_OFFSET_MASK))
+#define STORE_OFFSET_MASK ((UINT64_C(1) << 40) - 1)
+#define STORE_PLACE_MODULE(place) ((uint32_t)((place) >> 40))
+
+/* Records of any stream. */
+
+struct store_anchor_record {
+    uint32_t head, reserved;
+    struct store_anchor anchor;
+};
+
+struct store_fact {
+    uint32_t head;
+    char text[]; /* name, then value; both terminated */
+};
+
+/* A launch's stream, written by one `stave run`. */
+
+struct store_launch {
+    uint32_t head;
+    int32_t pid;
+    uint64_t birth;
+    int32_t rank; /* -1 outside a launcher */
+    int32_t wait_status;
+    uint64_t started;
+    uint64_t alive; /* the command was still running at this tick */
+    uint64_t ended; /* 0 until wait_status is set */
+};
+
+/* A process was found dead without having ended normally. */
+struct store_gone {
+    uint32_t head;
+    uint32_t process;
+    uint64_t ticks;
+};
+
+/* A process's stream. */
+
+enum store_process_state { STORE_RUNNING, STORE_EXITED, STORE_REPLACED /* by exec */ };
+enum store_mpi_state {
+    STORE_MPI_UNUSED,
+    STORE_MPI_ACTIVE,
+    STORE_MPI_FINALIZED,
+    STORE_MPI_ABORTED,
+    STORE_MPI_UNSUPPORTED
+};
+
+struct store_process {
+    uint32_t head;
+    uint32_t id;       /* of this stream */
+    uint64_t previous; /* file offset of the process record before, or 0 */
+    uint64_t birth;
+    uint64_t job;
+    int32_t pid, parent_pid, launch_pid;
+    int32_t rank, size; /* in MPI_COMM_WORLD, or as the launcher says; -1 and 0 if neither */
+    uint32_t state, mpi_state;
+    int32_t abort_code;
+    uint64_t started, ended;
+    uint64_t mpi_started;  /* MPI_Init returned */
+    uint64_t mpi_stopping; /* MPI_Finalize was called */
+    uint64_t pause;        /* see store_paused_until */
+    uint32_t lost;         /* threads and definitions that found no room */
+    int32_t error;         /* the errno behind the first loss */
+    uint32_t read_cost;    /* ticks taken by 256 clock reads */
+    uint32_t reserved;
+};
+
+/* The ticks that recording has been off. One word holds the state, so that it changes at once:
+ * while recording it is twice the total; while off, twice (the tick it went off - total), plus 1.
+ */
+static inline uint64_t store_paused_until(uint64_t pause, uint64_t now)
+{
+    return pause & 1 ? now - (pause >> 1) : pause >> 1;
+}
+
+struct store_module {
+    uint32_t head;
+    uint32_t id;
+    uint64_t bias;      /* address in memory - address in the ELF file */
+    uint64_t file_size; /* with modified_s, identifies a file that has no build id */
+    int64_t modified_s;
+    uint8_t build_id_size;
+    uint8_t build_id[39];
+    char path[];
+};
+
+enum store_region_kind {
+    STORE_KIND_FUNCTION,
+    STORE_KIND_USER,
+    STORE_KIND_MPI,
+    STORE_KIND_OPENMP,
+    STORE_KIND_PTHREAD,
+    STORE_KIND_IO,
+    STORE_KIND_MEMORY,
+    STORE_KIND_DEVICE,
+    STORE_KIND_OTHER
+};
+
+enum store_region_flag {
+    STORE_REGION_PHASE = 1,
+    STORE_REGION_SETUP = 2,   /* starts or ends a programming model, as MPI_Init does */
+    STORE_REGION_HELPER = 4,  /* language bindings also call it for themselves */
+    STORE_REGION_RETIRED = 8, /* its probes were switched off, so its visits are a lower bound */
+};
+
+struct store_region {
+    uint32_t head;
+    uint32_t id;
+    uint16_t kind, flags;
+    uint32_t line;
+    char text[]; /* name, then source file; both terminated */
+};
+
+/* Regions that every process has without defining them. */
+enum { STORE_REGION_ROOT, STORE_REGION_PAUSED, STORE_REGION_LOST, STORE_FIRST_DEFINED_REGION = 8 };
+
+enum store_value_type { STORE_INTEGER, STORE_REAL };
+
+struct store_metric {
+    uint32_t head;
+    uint32_t id;
+    uint16_t value_type;
+    uint16_t estimated; /* 1: scaled up from a multiplexed counter */
+    char text[];        /* name, then unit; both terminated */
+};
+
+/* Metrics that every process has without defining them. */
+enum {
+    STORE_BYTES_SENT,
+    STORE_BYTES_RECEIVED,
+    STORE_BYTES_READ,
+    STORE_BYTES_WRITTEN,
+    STORE_FIRST_DEFINED_METRIC = 16
+};
+
+/* The ranks first, first + stride, ... */
+struct store_range {
+    int32_t first, count, stride;
+};
+
+enum store_origin {
+    STORE_COMM_WORLD,
+    STORE_COMM_SELF,
+    STORE_COMM_DERIVED, /* by all of `parent` together */
+    STORE_COMM_LISTED,  /* its members are in `ranges` */
+    STORE_COMM_FOREIGN, /* made where Stave could not see it */
+};
+
+struct store_communicator {
+    uint32_t head;
+    uint32_t id;
+    uint64_t handle;
+    uint32_t origin;
+    uint32_t constructor; /* a region, or 0 */
+    uint32_t parent;      /* a communicator, or 0 */
+    uint32_t index;       /* among the parent's collective constructors */
+    int32_t rank, size, remote_size;
+    int32_t colour, key, tag;
+    uint32_t local_ranges, remote_ranges;
+    struct store_range ranges[]; /* world ranks; -1 for a member of another job */
+};
+
+/* A location's stream. */
+
+enum store_location_kind { STORE_THREAD, STORE_DEVICE_STREAM };
+enum { STORE_ANY = -1, STORE_NOBODY = -2 }; /* as a peer or a tag */
+
+enum store_operation_kind {
+    STORE_OP_NONE,
+    STORE_OP_SEND,
+    STORE_OP_RECEIVE,
+    STORE_OP_COLLECTIVE,
+    STORE_OP_OTHER
+};
+
+struct store_operation {
+    uint64_t communicator; /* its handle */
+    int32_t peer;          /* or root; a rank in the communicator */
+    int32_t tag;
+    uint32_t kind;
+    uint32_t reserved;
+};
+
+/* off_cpu is part of the other two. Start-up, shutdown and pauses are in none. */
+struct store_slice {
+    uint64_t computing, mpi, off_cpu;
+};
+
+struct store_location {
+    uint32_t head;
+    uint32_t process;
+    uint64_t top;   /* address of the innermost open frame */
+    uint64_t limit; /* address of the last frame of that stack */
+    uint64_t last;  /* all time up to this tick is in the nodes */
+    uint64_t busy;  /* not 0 during an update; with `last`, the sequence number */
+    uint64_t started, ended;
+    uint64_t paused;      /* the process's paused ticks that are in the nodes */
+    uint64_t lost_events; /* for want of room */
+    uint64_t interrupted; /* events that a signal handler raised during an update */
+    uint32_t kind;
+    uint32_t system_id; /* thread id, or the device's number for the stream */
+    uint32_t device;
+    uint32_t request_count;             /* operations at `requests` that the open call awaits */
+    uint64_t requests;                  /* address */
+    struct store_operation blocking[2]; /* what the open call itself does */
+    uint64_t slice_origin;              /* slice i starts at slice_origin + (i << slice_shift) */
+    uint64_t slices_closed;             /* the tick after which nothing is sliced, or 0 */
+    uint64_t sliced;                    /* all time up to this tick is in the slices */
+    uint16_t slice_count;
+    uint16_t slice_shift;
+    uint32_t slice_sequence; /* odd while slices merge */
+    struct store_slice slices[];
+};
+
+/* A node's key has a tag in its top 16 bits. */
+enum store_tag {
+    STORE_TAG_FUNCTION = 0,      /* a probed function, at `place` */
+    STORE_TAG_CALL_END = 0xf000, /* a tag below this is the id of a region called from `place` */
+    STORE_TAG_REPAIR = 0xfffc,   /* counts repairs; store_repair << 32 | region */
+    STORE_TAG_LINK = 0xfffd,     /* a task's root; `place` is location << 32 | node */
+    STORE_TAG_CELL = 0xfffe,     /* a metric's value on the parent node; bucket << 32 | metric */
+    STORE_TAG_REGION = 0xffff,   /* the region in the low 32 bits */
+};
+#define STORE_KEY(tag, rest) ((uint64_t)(tag) << 48 | (rest))
+#define STORE_KEY_TAG(key) ((unsigned)((key) >> 48))
+#define STORE_CELL_KEY(metric, bucket) \
+    STORE_KEY(STORE_TAG_CELL, (uint64_t)(bucket) << 32 | (metric))
+#define STORE_CELL_BUCKET(key) ((unsigned)((key) >> 32) & 0xffU)
+
+enum store_repair {
+    STORE_REPAIR_OVERLAP,  /* ended while something begun inside it was open */
+    STORE_REPAIR_OUTLIVED, /* open when the function that began it returned */
+    STORE_REPAIR_NOT_BEGUN,
+    STORE_REPAIR_NOT_ENDED,
+    STORE_REPAIR_END
+};
+
+/* Bucket 0 holds values that are in no histogram. */
+enum { STORE_BUCKETS = 66 };
+
+/* Bucket 1 holds 0; bucket b > 1 holds sizes from 2^(b-2) up to below twice that. */
+static inline unsigned store_bucket(uint64_t size)
+{
+    return size ? 65 - (unsigned)__builtin_clzll(size) : 1;
+}
+
+/* A node's index, and the index that nodes entered under it take as their parent. The two differ
+ * where the tree is folded at its limits. */
+struct store_node_id {
+    uint32_t index, scope;
+};
+
+struct store_node {
+    uint32_t head;
+    uint32_t parent;
+    struct store_node_id id;
+    uint64_t key;
+    uint64_t place;
+    int64_t sum; /* exclusive ticks; a cell's total */
+    uint64_t visits;
+    int64_t min, max; /* inclusive ticks of one finished visit; min > max if there is none */
+};
+
+struct store_frame {
+    uint64_t node; /* address; for the writer only */
+    int64_t stack_pointer;
+    uint64_t entered;
+    struct store_node_id id;
+};
+
+/* A task's stack. Frame 0 holds the task's root. */
+struct store_stack {
+    uint32_t head;
+    uint32_t suspended_depth; /* open frames, if the task waits to be resumed here; else 0 */
+    uint64_t task;            /* 0: the thread's own */
+    struct store_frame frames[];
+};
+
+struct store_requests {
+    uint32_t head, reserved;
+    struct store_operation operations[];
+};
+
+/* A channel's stream: samples or events of one location, which may have a writer of their own. */
+
+struct store_channel {
+    uint32_t head;
+    uint32_t location;
+    uint64_t lost; /* samples or events that found no room */
+};
+
+enum store_sample_flag { STORE_SAMPLE_COMPLETE = 1 /* unwound to the thread's root */ };
+
+struct store_sample {
+    uint32_t head;
+    uint32_t node;
+    uint64_t ticks;
+    uint64_t weight; /* since the sample before: nanoseconds of CPU time, or events of `metric` */
+    uint32_t metric; /* 0: CPU time */
+    uint16_t flags;
+    uint16_t depth;
+    uint64_t places[]; /* the interrupted instruction, then return addresses outwards */
+};
+
+/* A block of trace events that decodes by itself; store/events.h has the encoding. */
+struct store_events {
+    uint32_t head;
+    uint32_t used;  /* bytes of events; published after each */
+    uint64_t first; /* the tick that the first event counts from */
+    uint64_t last;  /* no event is later; 0 while the block is open */
+    uint64_t task;
+    uint32_t depth;
+    uint32_t stack[]; /* the nodes open at `first`, outermost first; the events follow */
+};
+
+/* The names file: one stream of resolved places. */
+
+struct store_name {
+    uint32_t head;
+    uint32_t line;
+    uint64_t module; /* a hash of its identity */
+    uint64_t offset;
+    uint32_t use; /* 0: a function's own address; 1: a return address */
+    char text[];  /* function, then source file; both terminated */
+};
+
+_Static_assert(sizeof(struct store_chunk) == 64 && sizeof(struct store_node) == 64,
+               "a node fills one cache line");

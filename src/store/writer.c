@@ -1,0 +1,275 @@
+#include "store/writer.h"
+
+#include "base/secrets.h"
+#include "base/syscall.h"
+#include "base/text.h"
+#include "store/clock.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+enum {
+    CACHE_LINE = 64,
+    LARGEST_STEP = 8, /* chunks double from one page up to a page << this */
+    /* A chunk ends with the address of the one before, for store_stream_close. */
+    TRAILER = sizeof(struct store_chunk *),
+};
+
+static struct store_chunk **earlier_chunk(struct store_chunk *chunk)
+{
+    return (struct store_chunk **)((char *)chunk + chunk->size - TRAILER);
+}
+
+/* For file systems without fallocate. */
+static long write_zeros(long fd, uint64_t offset, uint64_t size)
+{
+    static const char zeros[STORE_PAGE];
+    /* Other processes may have filled the header already; its last byte is always zero. */
+    for (uint64_t done = offset ? 0 : size - 1; done < size;) {
+        long written = SYS(pwrite64, fd, zeros, MIN(sizeof zeros, size - done), offset + done);
+        if (written <= 0)
+            return written ? written : -ENOSPC;
+        done += (uint64_t)written;
+    }
+    return 0;
+}
+
+/* Allocates on disk first: a store into a hole of a full disk would raise SIGBUS. */
+static long allocate_and_map(long fd, uint64_t offset, uint64_t size)
+{
+    struct rlimit limit = {0};
+    if (!SYS(getrlimit, RLIMIT_FSIZE, &limit) && offset + size > limit.rlim_cur)
+        return -EFBIG; /* trying would raise SIGXFSZ */
+    long result;
+    do
+        result = SYS(fallocate, fd, 0, offset, size);
+    while (result == -EINTR);
+    if (result == -EOPNOTSUPP)
+        result = write_zeros(fd, offset, size);
+    if (result < 0)
+        return result;
+    result = SYS(mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+    if (result >= 0) {
+        SYS(madvise, result, size, MADV_DONTFORK);
+        /* Read-ahead would fill the page cache with the zeros of other writers' chunks. */
+        SYS(madvise, result, size, MADV_RANDOM);
+    }
+    return result;
+}
+
+static uint64_t inode_of(long fd)
+{
+    struct stat status = {0};
+    SYS(fstat, fd, &status);
+    return status.st_ino;
+}
+
+static void describe_node(struct store_header *header)
+{
+    struct utsname system = {0};
+    SYS(uname, &system);
+    memcpy(header->host, system.nodename, sizeof system.nodename);
+    char boot_id[sizeof header->boot_id] = {0};
+    text_read_file("/proc/sys/kernel/random/boot_id", boot_id,
+                   sizeof "01234567-0123-0123-0123-0123456789ab");
+    memcpy(header->boot_id, boot_id, sizeof boot_id);
+}
+
+static int open_named(struct store_file *file, enum store_clock clock)
+{
+    long fd = sys_open(file->path, O_RDWR | O_CREAT);
+    if (fd < 0)
+        return (int)-fd;
+    file->inode = inode_of(fd);
+    long address = allocate_and_map(fd, 0, STORE_PAGE);
+    SYS(close, fd);
+    if (address < 0)
+        return (int)-address;
+
+    /* Processes that race here all write the same bytes, and the first one's clock counts. */
+    struct store_header *header = (struct store_header *)address;
+    if (!OBSERVE(header->clock)) {
+        describe_node(header);
+        header->version = STORE_VERSION;
+        COMPILER_BARRIER();
+        memcpy(header->magic, STORE_MAGIC, sizeof header->magic);
+        uint32_t unset = STORE_CLOCK_UNSET;
+        ATOMIC_REPLACE(header->clock, &unset, clock ? clock : clock_best());
+    }
+    file->header = header;
+    return 0;
+}
+
+int store_file_open(struct store_file *file, const char *path, enum store_clock clock)
+{
+    struct text text = text_in(file->path, sizeof file->path);
+    text_add(&text, path);
+    return text.length + 1 == text.capacity ? ENAMETOOLONG : open_named(file, clock);
+}
+
+int store_file_open_node(struct store_file *file, const char *directory, enum store_clock clock)
+{
+    struct store_header node = {0};
+    describe_node(&node);
+    node.boot_id[8] = '\0'; /* enough to part two nodes that are both called localhost */
+    struct text text = text_in(file->path, sizeof file->path);
+    const char *parts[] = {directory, "/",          text_base_name(node.host),
+                           "-",       node.boot_id, STORE_SUFFIX};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        text_add(&text, parts[i]);
+    return text.length + 1 == text.capacity ? ENAMETOOLONG : open_named(file, clock);
+}
+
+void store_file_close(struct store_file *file)
+{
+    if (file->header)
+        SYS(munmap, file->header, STORE_PAGE);
+    file->header = NULL;
+}
+
+void store_stream_open(struct store_stream *stream, const struct store_file *file)
+{
+    *stream = (struct store_stream){.file = file, .id = ATOMIC_ADD(file->header->streams, 1) + 1};
+}
+
+static long claim_chunk(const struct store_file *file, uint64_t size, uint64_t *offset)
+{
+    long fd = sys_open(file->path, O_RDWR);
+    if (fd < 0)
+        return fd;
+    long address = -ESTALE;
+    if (inode_of(fd) == file->inode) {
+        *offset = STORE_PAGE + ATOMIC_ADD(file->header->claimed, size);
+        address = allocate_and_map(fd, *offset, size);
+    }
+    SYS(close, fd);
+    uint64_t known = 0;
+    while (address >= 0 && known < *offset + size &&
+           !ATOMIC_REPLACE(file->header->allocated, &known, *offset + size))
+        continue;
+    return address;
+}
+
+static bool add_chunk(struct store_stream *stream, size_t room)
+{
+    if (stream->error)
+        return false;
+    uint32_t sequence = stream->chunk ? stream->chunk->sequence + 1 : 0;
+    uint64_t needed = ROUND_UP(sizeof(struct store_chunk) + room + TRAILER, STORE_PAGE);
+    uint64_t size = MAX(needed, (uint64_t)STORE_PAGE << MIN(sequence, LARGEST_STEP));
+    uint64_t offset = 0;
+    long address = claim_chunk(stream->file, size, &offset);
+    if (address < 0) {
+        /* Descriptors may be free again soon. Space seldom is, and each try wastes a claim. */
+        if (address != -EMFILE && address != -ENFILE)
+            stream->error = (int)-address;
+        return false;
+    }
+    struct store_chunk *chunk = (struct store_chunk *)address;
+    *chunk = (struct store_chunk){
+        .stream = stream->id,
+        .sequence = sequence,
+        .size = (uint32_t)size,
+        .used = sizeof *chunk,
+        .offset = offset,
+        .address = (uint64_t)address,
+        .anchor = clock_anchor(stream->file->header->clock),
+    };
+    *earlier_chunk(chunk) = stream->chunk;
+    PUBLISH(chunk->magic, STORE_CHUNK_MAGIC);
+    stream->chunk = chunk;
+    return true;
+}
+
+bool store_stream_reserve(struct store_stream *stream, size_t size)
+{
+    const struct store_chunk *chunk = stream->chunk;
+    return (chunk && chunk->used + size + TRAILER <= chunk->size) || add_chunk(stream, size);
+}
+
+void *store_begin(struct store_stream *stream, enum store_type type, size_t size)
+{
+    size = ROUND_UP(size, 8);
+    size_t alignment = type == STORE_NODE || type == STORE_LOCATION ? CACHE_LINE : 8;
+    if (size > STORE_MAX_RECORD || !store_stream_reserve(stream, size + alignment - 8))
+        return NULL;
+    struct store_chunk *chunk = stream->chunk;
+    uint32_t *head = (uint32_t *)((char *)chunk + chunk->used);
+    size_t gap = -(size_t)chunk->used & (alignment - 1);
+    if (gap) {
+        *head = STORE_HEAD(STORE_PADDING, gap);
+        head += gap / sizeof *head;
+    }
+    *head = STORE_HEAD(type, size);
+    return head;
+}
+
+void store_commit(struct store_stream *stream, const void *record)
+{
+    size_t start = (size_t)((const char *)record - (char *)stream->chunk);
+    PUBLISH(stream->chunk->used, (uint32_t)(start + STORE_HEAD_SIZE(*(const uint32_t *)record)));
+}
+
+bool store_append_text(struct store_stream *stream, enum store_type type, const void *fixed,
+                       size_t fixed_size, const char *first, const char *second)
+{
+    const size_t head = sizeof(uint32_t);
+    size_t first_size = strlen(first) + 1, second_size = strlen(second) + 1;
+    char *record = store_begin(stream, type, fixed_size + first_size + second_size);
+    if (!record)
+        return false;
+    memcpy(record + head, (const char *)fixed + head, fixed_size - head);
+    memcpy(record + fixed_size, first, first_size);
+    memcpy(record + fixed_size + first_size, second, second_size);
+    store_commit(stream, record);
+    return true;
+}
+
+bool store_append_fact(struct store_stream *stream, const char *name, const char *value)
+{
+    const struct store_fact fact = {0};
+    return store_append_text(stream, STORE_FACT, &fact, sizeof fact, name, value);
+}
+
+bool store_append_argument(struct store_stream *stream, const char *previous, const char *word)
+{
+    static const char name[] = "argument";
+    size_t safe = secret_safe_length(previous, word);
+    struct store_fact *fact = store_begin(
+        stream, STORE_FACT, sizeof *fact + sizeof name + safe + sizeof SECRET_PLACEHOLDER);
+    if (!fact)
+        return false;
+    memcpy(fact->text, name, sizeof name);
+    memcpy(fact->text + sizeof name, word, safe);
+    if (word[safe])
+        memcpy(fact->text + sizeof name + safe, SECRET_PLACEHOLDER, sizeof SECRET_PLACEHOLDER);
+    store_commit(stream, fact);
+    return true;
+}
+
+bool store_append_anchor(struct store_stream *stream)
+{
+    struct store_anchor_record *record = store_begin(stream, STORE_ANCHOR, sizeof *record);
+    if (!record)
+        return false;
+    record->anchor = clock_anchor(stream->file->header->clock);
+    store_commit(stream, record);
+    return true;
+}
+
+uint64_t store_offset(const struct store_stream *stream, const void *record)
+{
+    return stream->chunk->offset + (uint64_t)((const char *)record - (char *)stream->chunk);
+}
+
+void store_stream_close(struct store_stream *stream)
+{
+    while (stream->chunk) {
+        struct store_chunk *chunk = stream->chunk;
+        stream->chunk = *earlier_chunk(chunk);
+        SYS(munmap, chunk, chunk->size);
+    }
+}

@@ -1,0 +1,54 @@
+/* Writes a data file through shared mappings, so that what was written survives the writer.
+ *
+ * Any number of processes may write one file. Nothing here allocates, locks, keeps a descriptor or
+ * changes errno, so it is safe in the measured program and in its signal handlers. A forked child
+ * inherits none of the mappings. */
+#pragma once
+
+#include "store/format.h"
+
+#include <limits.h>
+
+struct store_file {
+    struct store_header *header;
+    uint64_t inode; /* a file that took this one's name is never written */
+    char path[PATH_MAX];
+};
+
+/* Owned by one writer at a time. */
+struct store_stream {
+    const struct store_file *file;
+    struct store_chunk *chunk;
+    uint32_t id;
+    int error; /* an errno; once set, the stream takes no new chunk */
+};
+
+/* Open or create a file, or this node's file in a run directory. `clock` is a wish that counts only
+ * for a new file. The path must stay valid after a chdir. They return 0 or an errno. */
+int store_file_open(struct store_file *file, const char *path, enum store_clock clock);
+int store_file_open_node(struct store_file *file, const char *directory, enum store_clock clock);
+void store_file_close(struct store_file *file);
+
+void store_stream_open(struct store_stream *stream, const struct store_file *file);
+
+/* Makes sure that `size` more bytes fit without asking the file system again. */
+bool store_stream_reserve(struct store_stream *stream, size_t size);
+
+/* Starts a zeroed record, or returns null if there is no room. Readers see it after store_commit.
+ * It stays mapped, and may be updated in place. Nodes and locations start on a cache line. */
+void *store_begin(struct store_stream *stream, enum store_type type, size_t size);
+void store_commit(struct store_stream *stream, const void *record);
+
+/* Appends a record that starts as `fixed`, whose head is ignored, and ends in two strings. */
+bool store_append_text(struct store_stream *stream, enum store_type type, const void *fixed,
+                       size_t fixed_size, const char *first, const char *second);
+bool store_append_fact(struct store_stream *stream, const char *name, const char *value);
+/* Appends one "argument" fact, with any secret hidden. `previous` is the argument before, or "". */
+bool store_append_argument(struct store_stream *stream, const char *previous, const char *word);
+bool store_append_anchor(struct store_stream *stream);
+
+/* Where a record of the stream's newest chunk lies in the file. */
+uint64_t store_offset(const struct store_stream *stream, const void *record);
+
+/* Unmaps all the stream's chunks. */
+void store_stream_close(struct store_stream *stream);

@@ -1,0 +1,16 @@
+/* Parts of a run in words, for more than one view. The caller frees each string. */
+#pragma once
+
+#include "model/profile.h"
+
+/* As "solve (solver.f90:212)", or without the parenthesis if the place is unknown. */
+char *describe_function(const char *function, const char *file, unsigned line);
+
+/* As "solver.f90:212", or "". */
+char *describe_line(const char *file, unsigned line);
+
+/* What a location's open MPI call waits for, or "". */
+char *describe_waiting(const struct run *run, const struct location *location);
+
+/* Whether the thread was cut off, or is still going. */
+bool is_unfinished(const struct run *run, const struct location *location);

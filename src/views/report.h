@@ -1,0 +1,36 @@
+/* A profile as text, CSV or JSON. */
+#pragma once
+
+#include "analysis/balance.h"
+#include "views/table.h"
+
+/* The views after the summary are tables, in the order of REPORT_VIEWS. */
+#define REPORT_VIEWS "summary|phases|flat|tree|mpi|sites|sizes|values|ranks|stacks|run"
+enum view {
+    VIEW_SUMMARY,
+    VIEW_PHASES,
+    VIEW_FLAT,
+    VIEW_TREE,
+    VIEW_MPI,
+    VIEW_SITES,
+    VIEW_SIZES,
+    VIEW_VALUES,
+    VIEW_RANKS,
+    VIEW_STACKS,
+    VIEW_RUN,
+    VIEW_COUNT
+};
+
+struct report {
+    const struct profile *profile;
+    const struct balance *balance;
+    bool for_people; /* and not for scripts */
+};
+
+/* The first screen. `more` is a command that shows the rest, or null. */
+void report_summary(const struct report *report, const struct screen *screen, const char *more);
+
+/* Fills a table whose row_limit is set. */
+void report_table(const struct report *report, enum view view, struct table *table);
+
+void report_json(const struct report *report, FILE *out);

@@ -1,0 +1,127 @@
+#include "views/screen.h"
+
+#include "base/memory.h"
+#include "base/unicode.h"
+#include "model/names.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+struct screen screen_on(FILE *out)
+{
+    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    return (struct screen){out, isatty(fileno(out)) && !(refusal && *refusal) && terminal &&
+                                    strcmp(terminal, "dumb") != 0};
+}
+
+void screen_style(const struct screen *screen, enum style style)
+{
+    static const char *const codes[] = {
+        [STYLE_PLAIN] = "\033[0m", [STYLE_STRONG] = "\033[1m", [STYLE_ALARM] = "\033[1;31m"};
+    if (screen->colour)
+        fputs(codes[style], screen->out);
+}
+
+void screen_say(const struct screen *screen, enum style style, const char *lead, const char *format,
+                ...)
+{
+    char raw[8192];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(raw, sizeof raw, format, arguments);
+    va_end(arguments);
+    AUTO_FREE char *printable = unicode_printable(raw);
+    int indent = (int)strlen(lead);
+    const char *rest = printable;
+    do {
+        size_t length = unicode_fitting(rest, (size_t)(SCREEN_WIDTH - indent));
+        const char *space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
+        if (space && space > rest)
+            length = (size_t)(space - rest);
+        fprintf(screen->out, "%-*s", indent, rest == printable ? lead : "");
+        if (style != STYLE_PLAIN)
+            screen_style(screen, style);
+        fwrite(rest, 1, length, screen->out);
+        if (style != STYLE_PLAIN)
+            screen_style(screen, STYLE_PLAIN);
+        fputc('\n', screen->out);
+        rest += length + strspn(rest + length, " ");
+    } while (*rest);
+}
+
+char *screen_fit(const char *text, size_t columns)
+{
+    char *printable = unicode_printable(text);
+    if (unicode_width(printable) <= columns)
+        return printable;
+    AUTO_FREE char *whole = printable;
+    size_t indent = strspn(whole, " ");
+    AUTO_FREE char *name =
+        strstr(whole, "::") ? name_shortened(whole + indent) : format_string("%s", whole + indent);
+    AUTO_FREE char *shorter = format_string("%.*s%s", (int)indent, whole, name);
+    if (unicode_width(shorter) <= columns)
+        return format_string("%s", shorter);
+    return format_string("%.*s...", (int)unicode_fitting(shorter, MAX(columns, 3) - 3), shorter);
+}
+
+static struct figure three_digits(double number, const char *unit)
+{
+    struct figure figure;
+    snprintf(figure.text, sizeof figure.text, "%.*f %s",
+             number >= 99.95   ? 0
+             : number >= 9.995 ? 1
+                               : 2,
+             number, unit);
+    return figure;
+}
+
+struct figure as_seconds(double seconds)
+{
+    struct figure figure = {"-"};
+    if (isnan(seconds))
+        return figure;
+    if (seconds <= 0)
+        return (struct figure){"0 s"};
+    if (seconds >= 0.09995)
+        return three_digits(seconds, "s");
+    if (seconds >= 0.9995e-3)
+        return three_digits(seconds * 1e3, "ms");
+    if (seconds >= 0.9995e-6)
+        return three_digits(seconds * 1e6, "us");
+    snprintf(figure.text, sizeof figure.text, "%.0f ns", seconds * 1e9);
+    return figure;
+}
+
+struct figure as_bytes(double bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    struct figure figure;
+    if (bytes < 1024) {
+        snprintf(figure.text, sizeof figure.text, "%.0f B", bytes);
+        return figure;
+    }
+    int power = MIN(ilogb(bytes) / 10, (int)COUNT_OF(units));
+    double scaled = ldexp(bytes, -10 * power);
+    if (scaled != floor(scaled))
+        return three_digits(scaled, units[power - 1]);
+    snprintf(figure.text, sizeof figure.text, "%.0f %s", scaled, units[power - 1]);
+    return figure;
+}
+
+struct figure as_count(double count)
+{
+    struct figure figure = {"-"};
+    if (!isnan(count))
+        snprintf(figure.text, sizeof figure.text, count < 1e10 ? "%.0f" : "%.3g", count);
+    return figure;
+}
+
+struct figure as_percent(double share)
+{
+    struct figure figure = {"-"};
+    if (!isnan(share))
+        snprintf(figure.text, sizeof figure.text, "%.0f %%", 100 * share);
+    return figure;
+}

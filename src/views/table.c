@@ -1,0 +1,153 @@
+#include "views/table.h"
+
+#include "base/unicode.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { GAP = 2 };
+
+static size_t row_count(const struct table *table)
+{
+    return table->cells.count / table->column_count;
+}
+
+bool table_has_room(struct table *table)
+{
+    bool room = !table->row_limit || row_count(table) < table->row_limit;
+    table->omitted += !room;
+    return room;
+}
+
+void table_add(struct table *table, const struct cell *cells)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        ARRAY_PUSH(table->cells,
+                   (struct cell){cells[i].number,
+                                 arena_copy(&table->strings, cells[i].text ? cells[i].text : "")});
+}
+
+static char *cell_text(const struct table *table, size_t row, size_t column, size_t width)
+{
+    const struct cell *cell = &table->cells.items[row * table->column_count + column];
+    switch (table->columns[column].type) {
+    case COLUMN_TEXT:
+        return screen_fit(cell->text, width);
+    case COLUMN_SECONDS:
+        return format_string("%s", as_seconds(cell->number).text);
+    case COLUMN_COUNT:
+        return format_string("%s", as_count(cell->number).text);
+    case COLUMN_BYTES:
+        return format_string("%s", cell->number > 0 ? as_bytes(cell->number).text : "-");
+    case COLUMN_SHARE:
+        return isnan(cell->number) ? format_string("-") : format_string("%.1f", 100 * cell->number);
+    default:
+        return format_string("%.6g", cell->number);
+    }
+}
+
+/* Numbers get what they need; the widest text gives way until the table fits. */
+static void choose_widths(const struct table *table, size_t *widths)
+{
+    size_t total = 0;
+    for (size_t column = 0; column < table->column_count; column++) {
+        if (!table->columns[column].title)
+            continue;
+        widths[column] = strlen(table->columns[column].title);
+        for (size_t row = 0; row < row_count(table); row++) {
+            AUTO_FREE char *text = cell_text(table, row, column, SCREEN_WIDTH);
+            widths[column] = MAX(widths[column], unicode_width(text));
+        }
+        total += GAP + widths[column];
+    }
+    for (; total > SCREEN_WIDTH; total--) {
+        size_t *widest = NULL;
+        for (size_t column = 0; column < table->column_count; column++)
+            if (table->columns[column].type == COLUMN_TEXT &&
+                widths[column] > (widest ? *widest : 4))
+                widest = &widths[column];
+        if (widest)
+            --*widest;
+    }
+}
+
+/* Row SIZE_MAX is the titles. Blanks are written only before text, so that no line ends in them. */
+static void write_row(const struct table *table, size_t row, const size_t *widths, FILE *out)
+{
+    int blanks = 0;
+    for (size_t column = 0; column < table->column_count; column++) {
+        if (!table->columns[column].title)
+            continue;
+        AUTO_FREE char *text = row == SIZE_MAX
+                                   ? screen_fit(table->columns[column].title, widths[column])
+                                   : cell_text(table, row, column, widths[column]);
+        int padding = (int)widths[column] - (int)unicode_width(text);
+        bool left = table->columns[column].type == COLUMN_TEXT;
+        blanks += GAP + (left ? 0 : padding);
+        if (*text) {
+            fprintf(out, "%*s%s", blanks, "", text);
+            blanks = 0;
+        }
+        blanks += left ? padding : 0;
+    }
+    fputc('\n', out);
+}
+
+void table_write_text(const struct table *table, const struct screen *screen)
+{
+    AUTO_FREE size_t *widths = allocate(table->column_count, sizeof *widths);
+    choose_widths(table, widths);
+    screen_say(screen, STYLE_STRONG, "", "%s", table->title);
+    write_row(table, SIZE_MAX, widths, screen->out);
+    for (size_t row = 0; row < row_count(table); row++)
+        write_row(table, row, widths, screen->out);
+    if (table->omitted)
+        fprintf(screen->out, "  ... and %zu more; --top 0 shows all\n", table->omitted);
+}
+
+static void write_csv_text(const char *text, FILE *out)
+{
+    /* A spreadsheet would run these as a formula; an apostrophe makes them text. */
+    bool formula = *text && strchr("=+-@\t\r", *text);
+    bool quoted = formula || text[strcspn(text, ",;\"\r\n\t")];
+    fputs(formula ? "\"'" : quoted ? "\"" : "", out);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', out);
+        if ((unsigned char)*text < ' ' && !strchr("\t\r\n", *text))
+            fprintf(out, "\\x%02x", *text);
+        else
+            fputc(*text, out);
+    }
+    fputs(quoted ? "\"" : "", out);
+}
+
+void table_write_csv(const struct table *table, FILE *out)
+{
+    for (size_t row = 0; row <= row_count(table); row++) {
+        const char *separator = "";
+        for (size_t i = 0; i < table->column_count; i++) {
+            const struct column *column = &table->columns[i];
+            if (!column->key)
+                continue;
+            fputs(separator, out);
+            separator = ",";
+            const struct cell *cell =
+                row ? &table->cells.items[(row - 1) * table->column_count + i] : NULL;
+            if (!cell || column->type == COLUMN_TEXT)
+                write_csv_text(cell ? cell->text : column->key, out);
+            else if (!isnan(cell->number))
+                fprintf(out,
+                        column->type == COLUMN_COUNT || column->type == COLUMN_BYTES ? "%.0f"
+                                                                                     : "%.12g",
+                        cell->number);
+        }
+        fputc('\n', out);
+    }
+}
+
+void table_free(struct table *table)
+{
+    free(table->cells.items);
+    arena_free(&table->strings);
+}

@@ -1,0 +1,59 @@
+/* A table that is built once, and written for people or as CSV. */
+#pragma once
+
+#include "base/memory.h"
+#include "views/screen.h"
+
+enum column_type {
+    COLUMN_TEXT,
+    COLUMN_SECONDS,
+    COLUMN_COUNT,
+    COLUMN_BYTES,
+    COLUMN_SHARE,
+    COLUMN_NUMBER
+};
+
+struct column {
+    const char *title; /* null: only in CSV */
+    const char *key;   /* null: only in text */
+    enum column_type type;
+};
+
+struct cell {
+    double number; /* NAN: unknown */
+    const char *text;
+};
+
+struct table {
+    const char *title;
+    const struct column *columns;
+    size_t column_count;
+    size_t row_limit; /* further rows are only counted; 0: no limit */
+    size_t omitted;
+    ARRAY(struct cell) cells;
+    struct arena strings;
+};
+
+#define TABLE_START(table, heading, column_array)                   \
+    ((table)->title = (heading), (table)->columns = (column_array), \
+     (table)->column_count = COUNT_OF(column_array))
+
+/* False, and counted as omitted, if another row would pass the limit. */
+bool table_has_room(struct table *table);
+
+/* One cell for each column. The texts are copied. */
+void table_add(struct table *table, const struct cell *cells);
+#define TABLE_ADD(table, ...) table_add(table, (const struct cell[]){__VA_ARGS__})
+#define TEXT_CELL(string) \
+    {                     \
+        0, string         \
+    }
+#define NUMBER_CELL(value)    \
+    {                         \
+        (double)(value), NULL \
+    }
+
+void table_write_text(const struct table *table, const struct screen *screen);
+void table_write_csv(const struct table *table, FILE *out);
+void table_free(struct table *table);
+#define AUTO_TABLE CLEANUP(table_free) struct table

@@ -1,0 +1,335 @@
+/* The report's tables. */
+#include "views/report.h"
+
+#include "base/buffer.h"
+#include "views/describe.h"
+
+#include <math.h>
+#include <time.h>
+
+/* The flat and the tree view share all but their first column in CSV. */
+#define TOTALS_COLUMNS                                                                  \
+    {NULL, "kind", COLUMN_TEXT}, {"self", "exclusive_s", COLUMN_SECONDS},               \
+        {"%", NULL, COLUMN_SHARE}, {"total", "inclusive_s", COLUMN_SECONDS},            \
+        {"visits", "visits", COLUMN_COUNT}, {"min", "rank_min_s", COLUMN_SECONDS},      \
+        {"mean", "rank_mean_s", COLUMN_SECONDS}, {"max", "rank_max_s", COLUMN_SECONDS}, \
+        {"on", "max_rank", COLUMN_COUNT}, {NULL, "visit_min_s", COLUMN_SECONDS},        \
+        {NULL, "visit_max_s", COLUMN_SECONDS}, {NULL, "bytes_sent", COLUMN_BYTES},      \
+        {NULL, "bytes_received", COLUMN_BYTES}, {NULL, "bytes_read", COLUMN_BYTES},     \
+        {NULL, "bytes_written", COLUMN_BYTES}, {NULL, "file", COLUMN_TEXT},             \
+        {NULL, "line", COLUMN_COUNT},                                                   \
+    {                                                                                   \
+        "region", NULL, COLUMN_TEXT                                                     \
+    }
+
+static void add_totals(struct table *table, const struct profile *profile,
+                       const struct totals *totals, const struct region *region, const char *key,
+                       const char *label)
+{
+    bool is_root = totals == profile->paths;
+    TABLE_ADD(table, TEXT_CELL(key), TEXT_CELL(region_kind_name(region->kind)),
+              NUMBER_CELL(totals->exclusive_s),
+              NUMBER_CELL(totals->exclusive_s / profile->paths[ROOT_PATH].inclusive_s),
+              NUMBER_CELL(is_root ? NAN : totals->inclusive_s),
+              NUMBER_CELL(is_root ? NAN : (double)totals->visits), NUMBER_CELL(totals->rank_min_s),
+              NUMBER_CELL(totals->rank_mean_s), NUMBER_CELL(totals->rank_max_s),
+              NUMBER_CELL(totals->max_rank), NUMBER_CELL(totals->shortest_s),
+              NUMBER_CELL(totals->longest_s), NUMBER_CELL(totals_sum(totals, STORE_BYTES_SENT)),
+              NUMBER_CELL(totals_sum(totals, STORE_BYTES_RECEIVED)),
+              NUMBER_CELL(totals_sum(totals, STORE_BYTES_READ)),
+              NUMBER_CELL(totals_sum(totals, STORE_BYTES_WRITTEN)), TEXT_CELL(region->file),
+              NUMBER_CELL(region->line ? (double)region->line : NAN), TEXT_CELL(label));
+}
+
+static void flat_table(const struct report *report, struct table *table)
+{
+    static const struct column columns[] = {{NULL, "name", COLUMN_TEXT}, TOTALS_COLUMNS};
+    TABLE_START(table,
+                "Regions (min, mean and max: self time over the ranks; on: the rank with the max)",
+                columns);
+    const struct profile *profile = report->profile;
+    const struct region *regions = profile->run->regions.items;
+    const struct totals *outside = &profile->paths[ROOT_PATH];
+    /* People need to see where the rest of the time went; scripts expect only real regions. */
+    bool outside_due = report->for_people && outside->exclusive_s > 0.001 * outside->inclusive_s;
+    size_t count;
+    AUTO_FREE uint32_t *order = profile_regions_by_time(profile, &count);
+    for (size_t i = 0; i <= count; i++) {
+        if (outside_due &&
+            (i == count || profile->regions[order[i]].exclusive_s < outside->exclusive_s)) {
+            outside_due = false;
+            if (table_has_room(table))
+                add_totals(table, profile, outside, regions, "", regions->name);
+        }
+        if (i < count && table_has_room(table))
+            add_totals(table, profile, &profile->regions[order[i]], &regions[order[i]],
+                       regions[order[i]].name, regions[order[i]].name);
+    }
+}
+
+static int by_falling_number(const void *left, const void *right)
+{
+    return COMPARE(*(const double *)right, *(const double *)left);
+}
+
+/* A parent is never smaller than its child, so the largest paths form a tree. */
+static double smallest_shown(const struct profile *profile, size_t limit)
+{
+    if (!limit || profile->order.count <= limit)
+        return 0;
+    AUTO_ARRAY(double) sizes = {0};
+    ARRAY_EACH (path, profile->order)
+        ARRAY_PUSH(sizes, profile->paths[*path].inclusive_s);
+    ARRAY_SORT(sizes, by_falling_number);
+    return sizes.items[limit - 1];
+}
+
+static void tree_table(const struct report *report, struct table *table)
+{
+    enum { DEEPEST_INDENT = 10 };
+    static const struct column columns[] = {{NULL, "path", COLUMN_TEXT}, TOTALS_COLUMNS};
+    TABLE_START(table, "Call tree", columns);
+    const struct profile *profile = report->profile;
+    double smallest_s = smallest_shown(profile, table->row_limit);
+    ARRAY_EACH (path, profile->order) {
+        const struct totals *totals = &profile->paths[*path];
+        table->omitted += totals->inclusive_s < smallest_s;
+        if (totals->inclusive_s < smallest_s || !table_has_room(table))
+            continue;
+        const struct region *region = run_path_region(profile->run, *path);
+        int depth = (int)profile->run->paths.items[*path].depth - 1;
+        AUTO_FREE char *key = report->for_people ? NULL : run_path_text(profile->run, *path, ";");
+        AUTO_FREE char *label =
+            depth <= DEEPEST_INDENT
+                ? format_string("%*s%s", 2 * depth, "", region->name)
+                : format_string("%*s[%d] %s", 2 * DEEPEST_INDENT, "", depth + 1, region->name);
+        add_totals(table, profile, totals, region, key, label);
+    }
+}
+
+static void mpi_table(const struct report *report, struct table *table)
+{
+    static const struct column columns[] = {{"call", "name", COLUMN_TEXT},
+                                            {"visits", "visits", COLUMN_COUNT},
+                                            {"time", "exclusive_s", COLUMN_SECONDS},
+                                            {"shortest", "visit_min_s", COLUMN_SECONDS},
+                                            {"longest", "visit_max_s", COLUMN_SECONDS},
+                                            {"sent", "bytes_sent", COLUMN_BYTES},
+                                            {"received", "bytes_received", COLUMN_BYTES},
+                                            {"read", "bytes_read", COLUMN_BYTES},
+                                            {"written", "bytes_written", COLUMN_BYTES}};
+    TABLE_START(table, "MPI calls that move data", columns);
+    const struct profile *profile = report->profile;
+    size_t count;
+    AUTO_FREE uint32_t *order = profile_regions_by_time(profile, &count);
+    for (size_t i = 0; i < count; i++) {
+        const struct totals *totals = &profile->regions[order[i]];
+        const struct region *region = &profile->run->regions.items[order[i]];
+        if (region->kind == STORE_KIND_MPI && totals->amounts.count && table_has_room(table))
+            TABLE_ADD(table, TEXT_CELL(region->name), NUMBER_CELL(totals->visits),
+                      NUMBER_CELL(totals->exclusive_s), NUMBER_CELL(totals->shortest_s),
+                      NUMBER_CELL(totals->longest_s),
+                      NUMBER_CELL(totals_sum(totals, STORE_BYTES_SENT)),
+                      NUMBER_CELL(totals_sum(totals, STORE_BYTES_RECEIVED)),
+                      NUMBER_CELL(totals_sum(totals, STORE_BYTES_READ)),
+                      NUMBER_CELL(totals_sum(totals, STORE_BYTES_WRITTEN)));
+    }
+}
+
+static void sites_table(const struct report *report, struct table *table)
+{
+    static const struct column columns[] = {{"time", "exclusive_s", COLUMN_SECONDS},
+                                            {"%", NULL, COLUMN_SHARE},
+                                            {"visits", "visits", COLUMN_COUNT},
+                                            {"max", "rank_max_s", COLUMN_SECONDS},
+                                            {"on", "max_rank", COLUMN_COUNT},
+                                            {"call", "name", COLUMN_TEXT},
+                                            {"from", NULL, COLUMN_TEXT},
+                                            {NULL, "function", COLUMN_TEXT},
+                                            {NULL, "file", COLUMN_TEXT},
+                                            {NULL, "line", COLUMN_COUNT},
+                                            {NULL, "bytes_sent", COLUMN_BYTES},
+                                            {NULL, "bytes_received", COLUMN_BYTES}};
+    TABLE_START(table, "MPI call sites", columns);
+    const struct profile *profile = report->profile;
+    ARRAY_EACH (entry, profile->sites) {
+        if (!table_has_room(table))
+            continue;
+        const struct site *site = &profile->run->sites.items[entry->site];
+        const struct totals *totals = &entry->totals;
+        AUTO_FREE char *caller = describe_function(site->function, site->file, site->line);
+        TABLE_ADD(table, NUMBER_CELL(totals->exclusive_s),
+                  NUMBER_CELL(totals->exclusive_s / profile->paths[ROOT_PATH].inclusive_s),
+                  NUMBER_CELL(totals->visits), NUMBER_CELL(totals->rank_max_s),
+                  NUMBER_CELL(totals->max_rank),
+                  TEXT_CELL(profile->run->regions.items[entry->region].name), TEXT_CELL(caller),
+                  TEXT_CELL(site->function), TEXT_CELL(site->file),
+                  NUMBER_CELL(site->line ? (double)site->line : NAN),
+                  NUMBER_CELL(totals_sum(totals, STORE_BYTES_SENT)),
+                  NUMBER_CELL(totals_sum(totals, STORE_BYTES_RECEIVED)));
+    }
+}
+
+static void sizes_table(const struct report *report, struct table *table)
+{
+    enum { BAR = 30 };
+    static const struct column columns[] = {{"size", NULL, COLUMN_TEXT},
+                                            {NULL, "min_bytes", COLUMN_BYTES},
+                                            {NULL, "max_bytes", COLUMN_BYTES},
+                                            {"sent", "messages_sent", COLUMN_COUNT},
+                                            {"bytes", "bytes_sent", COLUMN_BYTES},
+                                            {"received", "messages_received", COLUMN_COUNT},
+                                            {"bytes", "bytes_received", COLUMN_BYTES},
+                                            {"", NULL, COLUMN_TEXT}};
+    TABLE_START(table, "Message sizes (point-to-point)", columns);
+    const struct size_class *sent = report->profile->sent, *received = report->profile->received;
+    uint64_t most = 1;
+    for (unsigned bucket = 1; bucket < STORE_BUCKETS; bucket++)
+        most = MAX(most, MAX(sent[bucket].messages, received[bucket].messages));
+    for (unsigned bucket = 1; bucket < STORE_BUCKETS; bucket++) {
+        uint64_t messages = MAX(sent[bucket].messages, received[bucket].messages);
+        if (!messages)
+            continue;
+        double low = size_class_start(bucket), next = size_class_start(bucket + 1);
+        AUTO_FREE char *label =
+            next - low > 1 ? format_string("%s to < %s", as_bytes(low).text, as_bytes(next).text)
+                           : format_string("%s", as_bytes(low).text);
+        char bar[BAR + 1] = {0};
+        for (int i = 0; i < BAR && i < BAR * (double)messages / (double)most; i++)
+            bar[i] = '#';
+        TABLE_ADD(table, TEXT_CELL(label), NUMBER_CELL(low), NUMBER_CELL(next - 1),
+                  NUMBER_CELL(sent[bucket].messages), NUMBER_CELL(sent[bucket].bytes),
+                  NUMBER_CELL(received[bucket].messages), NUMBER_CELL(received[bucket].bytes),
+                  TEXT_CELL(bar));
+    }
+}
+
+static void values_table(const struct report *report, struct table *table)
+{
+    static const struct column columns[] = {
+        {"value", "name", COLUMN_TEXT},  {"count", "count", COLUMN_COUNT},
+        {"sum", "sum", COLUMN_NUMBER},   {"min", "min", COLUMN_NUMBER},
+        {"mean", "mean", COLUMN_NUMBER}, {"max", "max", COLUMN_NUMBER},
+        {"in", "region", COLUMN_TEXT}};
+    TABLE_START(table, "Values", columns);
+    const struct run *run = report->profile->run;
+    for (size_t region = 0; region < run->regions.count; region++) {
+        ARRAY_EACH (amount, report->profile->regions[region].amounts) {
+            if (amount->metric > STORE_BYTES_WRITTEN && table_has_room(table))
+                TABLE_ADD(table, TEXT_CELL(run->metrics.items[amount->metric].name),
+                          NUMBER_CELL(amount->count), NUMBER_CELL(amount->sum),
+                          NUMBER_CELL(amount->min),
+                          NUMBER_CELL(amount->sum / (double)amount->count),
+                          NUMBER_CELL(amount->max), TEXT_CELL(run->regions.items[region].name));
+        }
+    }
+}
+
+static void phases_table(const struct report *report, struct table *table)
+{
+    static const struct column columns[] = {{"phase", "name", COLUMN_TEXT},
+                                            {"time", "longest_s", COLUMN_SECONDS},
+                                            {"mean compute", "mean_computing_s", COLUMN_SECONDS},
+                                            {"mean MPI", "mean_mpi_s", COLUMN_SECONDS},
+                                            {"balance %", "load_balance", COLUMN_SHARE},
+                                            {"busiest rank", "busiest_rank", COLUMN_COUNT}};
+    TABLE_START(table, "Phases", columns);
+    size_t count;
+    AUTO_FREE struct phase_balance *phases = balance_of_phases(report->profile, &count);
+    for (const struct phase_balance *phase = phases; count--; phase++)
+        if (table_has_room(table))
+            TABLE_ADD(table, TEXT_CELL(report->profile->run->regions.items[phase->region].name),
+                      NUMBER_CELL(phase->longest_s), NUMBER_CELL(phase->mean_computing_s),
+                      NUMBER_CELL(phase->mean_mpi_s),
+                      NUMBER_CELL(phase->mean_computing_s / phase->max_computing_s),
+                      NUMBER_CELL(phase->busiest_rank));
+}
+
+static void ranks_table(const struct report *report, struct table *table)
+{
+    static const struct column columns[] = {
+        {"rank", "rank", COLUMN_COUNT},     {NULL, "job", COLUMN_COUNT},
+        {"pid", "pid", COLUMN_COUNT},       {"host", "host", COLUMN_TEXT},
+        {"CPUs", "cpus", COLUMN_TEXT},      {"threads", "threads", COLUMN_COUNT},
+        {"time", "wall_s", COLUMN_SECONDS}, {"compute", "computing_s", COLUMN_SECONDS},
+        {"MPI", "mpi_s", COLUMN_SECONDS},   {"off CPU", "off_cpu_s", COLUMN_SECONDS},
+        {"end", "outcome", COLUMN_TEXT},    {NULL, "command", COLUMN_TEXT}};
+    TABLE_START(table, "Processes (off CPU, asleep or descheduled, is part of compute and MPI)",
+                columns);
+    const struct run *run = report->profile->run;
+    ARRAY_EACH (process, run->processes) {
+        if (!profile_includes(report->profile, process) || !table_has_room(table))
+            continue;
+        struct rank_time time = process_time(run, process);
+        TABLE_ADD(table, NUMBER_CELL(process->rank), NUMBER_CELL(process->job),
+                  NUMBER_CELL(process->pid), TEXT_CELL(process->host), TEXT_CELL(process->cpus),
+                  NUMBER_CELL(process->location_count),
+                  NUMBER_CELL(process->end_s - process->start_s), NUMBER_CELL(time.computing_s),
+                  NUMBER_CELL(time.mpi_s), NUMBER_CELL(time.off_cpu_s),
+                  TEXT_CELL(process_outcome_name(process->outcome)), TEXT_CELL(process->command));
+    }
+}
+
+static void stacks_table(const struct report *report, struct table *table)
+{
+    static const struct column columns[] = {
+        {"rank", "rank", COLUMN_COUNT},        {"thread", "thread", COLUMN_COUNT},
+        {"for", "open_for_s", COLUMN_SECONDS}, {"in", "region", COLUMN_TEXT},
+        {NULL, "path", COLUMN_TEXT},           {"waiting for", "waiting_for", COLUMN_TEXT}};
+    TABLE_START(table, "Where each unfinished thread was", columns);
+    const struct run *run = report->profile->run;
+    ARRAY_EACH (location, run->locations) {
+        const struct process *process = &run->processes.items[location->process];
+        if (!profile_includes(report->profile, process) || !is_unfinished(run, location) ||
+            !table_has_room(table))
+            continue;
+        AUTO_FREE char *path = run_path_text(run, location->open_path, ";");
+        AUTO_FREE char *waiting = describe_waiting(run, location);
+        TABLE_ADD(table, NUMBER_CELL(process->rank), NUMBER_CELL(location->thread),
+                  NUMBER_CELL(location->open_path ? location->open_for_s : NAN),
+                  TEXT_CELL(run_path_region(run, location->open_path)->name), TEXT_CELL(path),
+                  TEXT_CELL(waiting));
+    }
+}
+
+static void add_fact(struct table *table, const char *name, const char *value)
+{
+    if (value)
+        TABLE_ADD(table, TEXT_CELL(name), TEXT_CELL(value));
+}
+
+static void run_table(const struct report *report, struct table *table)
+{
+    static const struct column columns[] = {{"fact", "name", COLUMN_TEXT},
+                                            {"value", "value", COLUMN_TEXT}};
+    TABLE_START(table, "The run", columns);
+    const struct run *run = report->profile->run;
+    char started[64] = "";
+    struct tm calendar;
+    if (localtime_r(&(time_t){run->start_unix_s}, &calendar))
+        strftime(started, sizeof started, "%Y-%m-%d %H:%M:%S %z", &calendar);
+    AUTO_BUFFER hosts = {0};
+    ARRAY_EACH (host, run->hosts)
+        buffer_add(&hosts, "%s%s", hosts.length ? " " : "", *host);
+    add_fact(table, "command", run->command);
+    add_fact(table, "directory", run->working_directory);
+    add_fact(table, "started", started);
+    add_fact(table, "exit status",
+             run->exit_status < 0 || run->signal ? NULL : as_count(run->exit_status).text);
+    add_fact(table, "signal", run->signal ? as_count(run->signal).text : NULL);
+    add_fact(table, "hosts", hosts.text);
+    add_fact(table, "MPI library", run_mpi_library(run));
+    add_fact(table, "Stave", run->version);
+    ARRAY_EACH (fact, run->environment)
+        add_fact(table, fact->name, fact->value);
+}
+
+void report_table(const struct report *report, enum view view, struct table *table)
+{
+    static void (*const builders[VIEW_COUNT])(const struct report *, struct table *) = {
+        [VIEW_PHASES] = phases_table, [VIEW_FLAT] = flat_table,   [VIEW_TREE] = tree_table,
+        [VIEW_MPI] = mpi_table,       [VIEW_SITES] = sites_table, [VIEW_SIZES] = sizes_table,
+        [VIEW_VALUES] = values_table, [VIEW_RANKS] = ranks_table, [VIEW_STACKS] = stacks_table,
+        [VIEW_RUN] = run_table};
+    builders[view](report, table);
+}
