@@ -30,5 +30,6 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/stave)
 add_subdirectory(src)
 
 if(STAVE_TESTS)
+  enable_testing()
   add_subdirectory(tests)
 endif()

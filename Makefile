@@ -1,0 +1,39 @@
+# A thin front for CMake. `demo`, `test` and `bench` first install the Debian packages they lack.
+PREFIX ?= $(HOME)/.local
+BUILD ?= build
+JOBS ?= $(shell nproc)
+PYTHON ?= /usr/bin/python3
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test bench lint install clean
+
+all:
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) -j $(JOBS)
+
+install: all
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+demo:
+	@scripts/install-packages build demo
+	@$(MAKE) all
+	@examples/demo $(BUILD)
+
+test:
+	@scripts/install-packages build demo test
+	@$(MAKE) all CMAKE_FLAGS="-DSTAVE_WERROR=ON"
+	@$(MAKE) all BUILD=$(BUILD)-sanitized CMAKE_FLAGS="-DSTAVE_WERROR=ON -DSTAVE_SANITIZE=ON -DSTAVE_TESTS=ON"
+	ctest --test-dir $(BUILD)-sanitized --output-on-failure
+	STAVE_TEST_BUILD=$(BUILD) $(PYTHON) -m pytest -q tests $(PYTEST_FLAGS)
+
+bench:
+	@scripts/install-packages build demo test bench
+	@$(MAKE) all
+	$(PYTHON) -m bench --build $(BUILD) $(BENCH_FLAGS)
+
+lint:
+	@scripts/install-packages build demo test lint
+	@scripts/lint $(BUILD)-sanitized
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitized
