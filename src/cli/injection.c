@@ -42,7 +42,7 @@ static void set_agent(const struct injection *injection)
     }
 }
 
-static void set_number(const char *name, long number)
+void injection_set_number(const char *name, long number)
 {
     AUTO_FREE char *text = format_string("%ld", number);
     setenv(name, text, 1);
@@ -52,8 +52,8 @@ void injection_apply(const struct injection *injection, const char *directory,
                      enum store_clock clock)
 {
     setenv(STORE_ENV_DIRECTORY, directory, 1);
-    set_number(STORE_ENV_LAUNCH_PID, getpid());
-    set_number(STORE_ENV_CLOCK, clock);
+    injection_set_number(STORE_ENV_LAUNCH_PID, getpid());
+    injection_set_number(STORE_ENV_CLOCK, clock);
     preload_first(injection->runtime);
     set_agent(injection);
 }

@@ -11,4 +11,8 @@ struct injection {
 MUST_USE struct error *injection_find(struct injection *injection);
 void injection_apply(const struct injection *injection, const char *directory,
                      enum store_clock clock);
+
+/* Any STORE_ENV_PREFIX variable that is set before injection_apply reaches every rank. */
+void injection_set_number(const char *name, long number);
+
 void injection_free(struct injection *injection);

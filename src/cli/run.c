@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 static struct settings {
-    const char *output;
+    const char *output, *sample;
     int clock;
     bool quiet;
 } settings;
@@ -23,6 +23,9 @@ static const struct option_spec options[] = {
     {"output", 'o', OPTION_TEXT, offsetof(struct settings, output), "DIR", "STAVE_OUTPUT",
      "The run's directory, which must be new or empty. The default is stave-PROGRAM-001,\nor the "
      "next free number."},
+    {"sample", 0, OPTION_TEXT, offsetof(struct settings, sample), "HZ|off", "STAVE_SAMPLE",
+     "Samples a second of each thread's CPU time, up to 10000. The default is 100.\n`off` also "
+     "leaves out the calling paths of MPI calls."},
     {"quiet", 'q', OPTION_FLAG, offsetof(struct settings, quiet), NULL, "STAVE_QUIET",
      "Print no summary."},
     /* In the order of enum store_clock. */
@@ -89,6 +92,21 @@ static struct error *join_outer_run(char **words)
     return error_new("cannot run %s: %s", words[0], strerror(errno));
 }
 
+static struct error *choose_sample_rate(void)
+{
+    enum { FASTEST_HZ = 10000 };
+    const char *text = settings.sample ? settings.sample : "100";
+    char *end;
+    long rate = strtol(text, &end, 10);
+    if (strcasecmp(text, "off") != 0 &&
+        (end == text || (*end && strcasecmp(end + strspn(end, " "), "hz") != 0) || rate < 0 ||
+         rate > FASTEST_HZ))
+        return error_new("--sample: '%s' is neither a rate from 1 to %d nor `off`", text,
+                         FASTEST_HZ);
+    injection_set_number(STORE_ENV_SAMPLE_HZ, rate);
+    return NULL;
+}
+
 static struct error *execute(char **words, int *status)
 {
     if (!words[0])
@@ -98,6 +116,7 @@ static struct error *execute(char **words, int *status)
     AUTO_FREE char *wanted = settings.output ? realpath(settings.output, NULL) : NULL;
     if (outer && (!settings.output || (wanted && !strcmp(wanted, outer))))
         return join_outer_run(words);
+    TRY(choose_sample_rate());
     CLEANUP(injection_free) struct injection injection = {0};
     TRY(injection_find(&injection));
     CLEANUP(run_directory_free) struct run_directory directory = {0};

@@ -28,6 +28,8 @@ static void load_launch(struct stored_run *stored)
             buffer_add_word(&command, value);
         else if (!strcmp(name, "directory"))
             run->working_directory = run_text(run, value);
+        else if (!strcmp(name, "problem"))
+            stored_add_problem(run, -1, value);
         else if (!strcmp(name, "version"))
             run->version = run_text(run, value);
         else if (name[0] == '$')

@@ -82,12 +82,6 @@ static uint32_t named_region(const struct loading *loading, uint32_t id)
                       (struct region){.name = name, .kind = STORE_KIND_OTHER});
 }
 
-static struct site resolve(const struct loading *loading, uint64_t place, enum symbol_use use)
-{
-    uint32_t module = stored_look_up(&loading->process->modules, STORE_PLACE_MODULE(place));
-    return symbols_resolve(loading->stored->symbols, module, place & STORE_OFFSET_MASK, use);
-}
-
 static bool is_fortran_binding(const char *library)
 {
     static const char *const prefixes[] = {"libmpi_mpifh", "libmpi_usempi", "libmpichfort",
@@ -102,8 +96,16 @@ static void place_call(const struct loading *loading, struct node *node, uint32_
 {
     struct run *run = loading->stored->run;
     uint32_t region = named_region(loading, STORE_KEY_TAG(node->record.key));
-    struct site site = resolve(loading, node->record.place, SYMBOL_RETURN_ADDRESS);
-    if (is_fortran_binding(site.library)) {
+    struct site site = stored_resolve(loading->stored, loading->process, node->record.place,
+                                      SYMBOL_RETURN_ADDRESS);
+    if (run->regions.items[region].flags & STORE_REGION_PLACED) {
+        struct region placed = run->regions.items[region];
+        AUTO_FREE char *name = site.file ? format_string("%s @%s:%u", placed.name,
+                                                         text_base_name(site.file), site.line)
+                                         : format_string("%s @%s", placed.name, site.function);
+        region =
+            run_region(run, (struct region){name, site.file, site.line, placed.kind, placed.flags});
+    } else if (is_fortran_binding(site.library)) {
         /* The binding of MPI_Gatherv asks for the communicator's size; the program did not. */
         const struct region *called = &run->regions.items[region];
         const char *stem = strchr(called->name, '_');
@@ -146,7 +148,8 @@ static bool place_node(const struct loading *loading, struct tree *tree, struct 
     } else if (tag == STORE_TAG_REGION) {
         node->path = run_path(run, parent, named_region(loading, (uint32_t)record->key));
     } else if (tag == STORE_TAG_FUNCTION) {
-        struct site function = resolve(loading, record->place, SYMBOL_FUNCTION);
+        struct site function =
+            stored_resolve(loading->stored, loading->process, record->place, SYMBOL_FUNCTION);
         node->path = run_path(run, parent,
                               run_region(run, (struct region){function.function, function.file,
                                                               function.line, STORE_KIND_FUNCTION}));

@@ -9,6 +9,14 @@
 #include <string.h>
 #include <sys/wait.h>
 
+void stored_add_problem(struct run *run, int rank, const char *kind_and_message)
+{
+    size_t length = strcspn(kind_and_message, " ");
+    AUTO_FREE char *kind = format_string("%.*s", (int)length, kind_and_message);
+    run_problem(run, run_text(run, kind), rank, "%s",
+                kind_and_message + length + (kind_and_message[length] != '\0'));
+}
+
 static void judge_launches(struct stored_run *stored)
 {
     struct run *run = stored->run;
@@ -101,7 +109,7 @@ static void judge_files(struct stored_run *stored)
         if (reader->header.lost_processes)
             run_problem(stored->run, "lost_data", -1,
                         "%" PRIu32 " processes on %s found no room and were not measured. Make "
-                                   "room, or choose another place with -o",
+                        "room, or choose another place with -o",
                         reader->header.lost_processes, reader->header.host);
         stored->run->complete &= !reader->damage && !reader->header.lost_processes;
     }

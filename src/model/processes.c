@@ -89,6 +89,8 @@ static void add_fact(struct run *run, struct process *process, const struct stor
     const char *value = store_second_string(fact->text);
     if (!strcmp(fact->text, "argument"))
         buffer_add_word(command, value);
+    else if (!strcmp(fact->text, "problem"))
+        stored_add_problem(run, process->rank, value);
     else if (!strcmp(fact->text, "cpus"))
         process->cpus = run_text(run, value);
     else if (!strcmp(fact->text, "mpi"))
@@ -101,6 +103,7 @@ static struct error *load_definitions(struct stored_run *stored, struct stored_p
     AUTO_BUFFER command = {0};
     AUTO_MAP communicators = {0};
     AUTO_ARRAY(const struct store_communicator *) constructed = {0};
+    AUTO_ARRAY(uint64_t) retired = {0};
     struct store_cursor cursor = process->cursor;
     for (struct store_record record; store_next_record(&cursor, &record);) {
         const struct store_region *region = record.data;
@@ -121,6 +124,13 @@ static struct error *load_definitions(struct stored_run *stored, struct stored_p
                 symbols_add_module(stored->symbols, module);
         else if (record.type == STORE_COMMUNICATOR)
             ARRAY_PUSH(constructed, record.data);
+        else if (record.type == STORE_RETIRED)
+            ARRAY_PUSH(retired, ((const struct store_retired *)record.data)->place);
+    }
+    ARRAY_EACH (place, retired) {
+        struct site function = stored_resolve(stored, process, *place, SYMBOL_FUNCTION);
+        run_region(run, (struct region){function.function, function.file, function.line,
+                                        STORE_KIND_FUNCTION, STORE_REGION_RETIRED});
     }
     ARRAY_EACH (record, constructed)
         stored_add_communicator(stored, process, *record, &communicators);

@@ -67,6 +67,15 @@ static inline uint32_t *stored_define(struct map *map, uint64_t id)
     return map_put(map, &id, sizeof id);
 }
 
+static inline struct site stored_resolve(const struct stored_run *stored,
+                                         const struct stored_process *process, uint64_t place,
+                                         enum symbol_use use)
+{
+    return symbols_resolve(stored->symbols,
+                           stored_look_up(&process->modules, STORE_PLACE_MODULE(place)),
+                           place & STORE_OFFSET_MASK, use);
+}
+
 /* scan.c: opens the files, finds their streams and sets their clocks. */
 MUST_USE struct error *stored_scan(struct stored_run *stored, bool salvage);
 void stored_free(struct stored_run *stored);
@@ -89,3 +98,4 @@ void stored_load_slices(const struct stored_process *process, const struct store
 
 /* outcome.c: how the run ended, and what is missing from it. */
 void stored_judge(struct stored_run *stored);
+void stored_add_problem(struct run *run, int rank, const char *kind_and_message);

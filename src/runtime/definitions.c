@@ -21,7 +21,9 @@ struct name {
     char text[];
 };
 
-enum { HEAD = sizeof(uint32_t), NAME_LISTS = 16384 };
+enum { HEAD = sizeof(uint32_t), NAME_LISTS = 16384, DEFINED = 0x8000 };
+
+static uint16_t table_flags[RT_FIRST_NAMED_REGION];
 
 static struct definition *definitions;
 static struct name *names[NAME_LISTS];
@@ -61,11 +63,20 @@ bool rt_define(enum store_type type, const void *fixed, size_t fixed_size, const
 
 bool rt_define_region(uint32_t id, enum store_region_kind kind, unsigned flags, const char *name)
 {
+    if (LIKELY(OBSERVE(table_flags[id])) || !rt_process_attach())
+        return table_flags[id];
     struct store_region region = {.id = id, .kind = (uint16_t)kind, .flags = (uint16_t)flags};
     uint64_t mask = rt_lock();
-    bool defined = rt_define(STORE_REGION, &region, offsetof(struct store_region, text), name, "");
+    if (!table_flags[id] &&
+        rt_define(STORE_REGION, &region, offsetof(struct store_region, text), name, ""))
+        PUBLISH(table_flags[id], flags | DEFINED);
     rt_unlock(mask);
-    return defined;
+    return table_flags[id];
+}
+
+unsigned rt_region_flags(uint32_t id)
+{
+    return table_flags[id] & ~DEFINED;
 }
 
 void rt_definitions_replay(void)

@@ -5,14 +5,22 @@
 #include "store/format.h"
 
 /* Ids from STORE_FIRST_DEFINED_REGION up to here belong to the adapters' tables. */
-enum { RT_FIRST_NAMED_REGION = 0x4000, RT_MAX_NAMES = 65536, RT_LONGEST_NAME = 1023 };
+enum {
+    RT_FIRST_PTHREAD_REGION = 0x1000,
+    RT_FIRST_OPENMP_REGION = 0x1100,
+    RT_FIRST_NAMED_REGION = 0x4000
+};
+enum { RT_MAX_NAMES = 65536, RT_LONGEST_NAME = 1023 };
 
 /* Stores a record as store_append_text does. The caller holds the lock. */
 bool rt_define(enum store_type type, const void *fixed, size_t fixed_size, const char *first,
                const char *second);
 
-/* Defines a region of an adapter's table. */
+/* Defines a region of an adapter's table, unless that is done. False if there is no room. */
 bool rt_define_region(uint32_t id, enum store_region_kind kind, unsigned flags, const char *name);
+
+/* The flags that a table's region was defined with. */
+unsigned rt_region_flags(uint32_t id);
 
 /* Writes all definitions again, into a child's new record. The caller holds the lock. */
 void rt_definitions_replay(void);

@@ -30,6 +30,7 @@ void rt_process_end(enum store_process_state state);
 void rt_process_set_rank(int rank, int size);
 void rt_process_set_paused(bool paused);
 
+/* The fact "problem", as "KIND MESSAGE", becomes one of the report's problems. */
 void rt_process_add_fact(const char *name, const char *value);
 void rt_process_note_binding(void);
 

@@ -90,11 +90,11 @@ bool rt_enter(uint64_t key, int64_t slot)
     return pushed;
 }
 
-void rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site)
+bool rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site)
 {
     struct rt_thread *thread = rt_is_paused() ? NULL : rt_claim(slot);
     if (!thread)
-        return;
+        return false;
     const struct store_frame *top = rt_top(thread->location);
     int64_t bottom = slot;
     if ((rt_frame_slot(top) + 7) / 8 == slot / 8 && rt_frame_node(top)->key != key) {
@@ -105,8 +105,9 @@ void rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site)
         while (*(const uintptr_t *)bottom != call_site)
             bottom += 8;
     }
-    rt_push(thread, key, rt_heal(thread, bottom) - bottom + slot);
+    bool done = rt_push(thread, key, rt_heal(thread, bottom) - bottom + slot);
     rt_release(thread);
+    return done;
 }
 
 void rt_unwind(int64_t slot)
@@ -144,32 +145,36 @@ static void return_from(struct rt_thread *thread, const struct store_frame *fram
     }
 }
 
-void rt_leave(int64_t slot)
+bool rt_leave(int64_t slot)
 {
     struct rt_thread *thread = rt_claim_attached(slot);
     if (!thread)
-        return;
+        return false;
     rt_regions_settle(thread);
     const struct store_frame *frame = frame_at(thread, slot);
     /* A nested function calls the entry hook with its static chain pushed. */
     if (rt_frame_slot(frame) != slot)
         frame = frame_at(thread, slot - 8);
-    if (rt_frame_slot(frame) == slot || rt_frame_slot(frame) == slot - 8)
+    bool done = rt_frame_slot(frame) == slot || rt_frame_slot(frame) == slot - 8;
+    if (done)
         return_from(thread, frame);
     rt_release(thread);
+    return done;
 }
 
-void rt_leave_body(uint64_t key, int64_t slot)
+bool rt_leave_body(uint64_t key, int64_t slot)
 {
     struct rt_thread *thread = rt_claim_attached(slot);
     if (!thread)
-        return;
+        return false;
     rt_regions_settle(thread);
     const struct store_frame *frame = frame_at(thread, slot);
     const struct store_node *node = rt_frame_node(frame);
     /* After a pause, a lower slot may be an inner visit that was never recorded, and not alloca. */
     bool same_visit = rt_frame_slot(frame) == slot || !OBSERVE(rt_process.record->pause);
-    if (same_visit && (node->key == key || node == thread->lost_node))
+    bool done = same_visit && (node->key == key || node == thread->lost_node);
+    if (done)
         return_from(thread, frame);
     rt_release(thread);
+    return done;
 }

@@ -11,6 +11,9 @@
 /* What rt_stack_start takes from the stream. */
 enum { RT_FIRST_FRAMES = 32, RT_FIRST_STACK_ROOM = 1536 };
 
+/* Every so many visits of a node go down the slow path, where the budget looks at it. */
+enum { RT_REVIEW_INTERVAL = 1024 };
+
 /* Set in the stack_pointer of a frame on a foreign stack. Being negative, it fails both of the hot
  * path's comparisons. */
 #define RT_FOREIGN INT64_MIN
@@ -101,7 +104,8 @@ ALWAYS_INLINE bool rt_try_enter(uint64_t key, int64_t slot)
         return false;
     struct store_frame *top = rt_top(location);
     struct store_node *node = rt_find_node(thread, top->id.scope, key);
-    bool simple = node && slot < top->stack_pointer && (uint64_t)top != location->limit;
+    bool simple = node && slot < top->stack_pointer && (uint64_t)top != location->limit &&
+                  (~node->visits & (RT_REVIEW_INTERVAL - 1));
     if (LIKELY(simple))
         rt_open_frame(location, top, node, slot, clock_counter());
     PUBLISH(location->busy, 0);
@@ -121,14 +125,14 @@ ALWAYS_INLINE bool rt_try_leave(int64_t slot)
     return simple;
 }
 
-/* The slow paths. rt_enter says whether the event was recorded. */
+/* The slow paths. They say whether the event opened or closed a frame. */
 bool rt_enter(uint64_t key, int64_t slot);
-void rt_leave(int64_t slot);
+bool rt_leave(int64_t slot);
 
 /* For hooks called from a function's body, whose slot is its stack pointer there. That moves with
  * alloca, and an inlined function shares it, so these go by the function too. */
-void rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site);
-void rt_leave_body(uint64_t key, int64_t slot);
+bool rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site);
+bool rt_leave_body(uint64_t key, int64_t slot);
 
 /* Closes the frames at or below `slot`, at once. */
 void rt_unwind(int64_t slot);

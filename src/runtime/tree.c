@@ -1,6 +1,7 @@
 #include "runtime/tree.h"
 
 #include "base/syscall.h"
+#include "runtime/budget.h"
 #include "runtime/modules.h"
 
 /* No code address has this bit, so a key that has it matches no event. */
@@ -8,7 +9,15 @@
 
 static bool has_code_address(uint64_t key)
 {
-    return STORE_KEY_TAG(key) < STORE_TAG_CALL_END;
+    return STORE_KEY_TAG(key) < STORE_TAG_CALL_END || STORE_KEY_TAG(key) == STORE_TAG_CALLER;
+}
+
+static uint64_t place_of(uint64_t key)
+{
+    if (STORE_KEY_TAG(key) == STORE_TAG_LINK)
+        return (key >> RT_LINK_NODE_BITS & ((1U << (47 - RT_LINK_NODE_BITS)) - 1)) << 32 |
+               (key & ((1U << RT_LINK_NODE_BITS) - 1));
+    return has_code_address(key) ? rt_place(key & (HIDDEN_BIT - 1)) : 0;
 }
 
 static void insert(struct store_node **table, uint64_t mask, struct store_node *node)
@@ -91,7 +100,7 @@ struct store_node *rt_add_node(struct rt_thread *thread, const struct store_fram
     struct store_node *node = NULL;
     if (!thread->stream.error || store_stream_reserve(&thread->stream, 2 * sizeof *node)) {
         uint64_t mask = rt_block_signals();
-        uint64_t place = has_code_address(key) ? rt_place(key & (HIDDEN_BIT - 1)) : 0;
+        uint64_t place = place_of(key);
         /* Calls into a library are never folded: their bytes hang under them. */
         bool foldable =
             STORE_KEY_TAG(key) == STORE_TAG_FUNCTION || STORE_KEY_TAG(key) == STORE_TAG_REGION;
@@ -100,6 +109,9 @@ struct store_node *rt_add_node(struct rt_thread *thread, const struct store_fram
         node = revive(thread, parent->id.scope, key, place);
         if (!node)
             node = create(thread, parent->id.scope, key, place, foldable && at_limit);
+        if (STORE_KEY_TAG(key) != STORE_TAG_FUNCTION &&
+            (STORE_KEY_TAG(key) < STORE_TAG_CALL_END || STORE_KEY_TAG(key) == STORE_TAG_REGION))
+            rt_budget_protect_open_functions(thread);
         rt_restore_signals(mask);
     }
     if (node)

@@ -7,6 +7,15 @@
  * exact, and the tree stops growing with the depth of a recursion. */
 enum { RT_DEEPEST_PATH = 1024, RT_MOST_NODES = 1 << 19 };
 
+enum { RT_LINK_NODE_BITS = 23 };
+
+/* The key of a node that stands for a node of `owner`. What is entered under it, in any thread of
+ * the process, hangs under that node in the report. */
+static inline uint64_t rt_link_key(const struct rt_thread *owner, uint32_t node)
+{
+    return STORE_KEY(STORE_TAG_LINK, (uint64_t)owner->stream.id << RT_LINK_NODE_BITS | node);
+}
+
 ALWAYS_INLINE uint64_t rt_node_hash(uint32_t parent, uint64_t key)
 {
     /* The tag is folded down, since a product's middle bits do not depend on a factor's top ones.

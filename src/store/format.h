@@ -71,6 +71,7 @@ enum store_type {
     STORE_SAMPLE,
     STORE_EVENTS,
     STORE_NAME,
+    STORE_RETIRED,
     STORE_TYPE_END
 };
 
@@ -180,9 +181,15 @@ enum store_region_kind {
 
 enum store_region_flag {
     STORE_REGION_PHASE = 1,
-    STORE_REGION_SETUP = 2,   /* starts or ends a programming model, as MPI_Init does */
-    STORE_REGION_HELPER = 4,  /* language bindings also call it for themselves */
-    STORE_REGION_RETIRED = 8, /* its probes were switched off, so its visits are a lower bound */
+    STORE_REGION_SETUP = 2,     /* starts or ends a programming model, as MPI_Init does */
+    STORE_REGION_HELPER = 4,    /* language bindings also call it for themselves */
+    STORE_REGION_RETIRED = 8,   /* its probes were switched off, so its visits are a lower bound */
+    STORE_REGION_PLACED = 16,   /* its name is completed with the source place of each node */
+    STORE_REGION_BODY = 32,     /* the program's own code runs in it, so samples divide its time */
+    STORE_REGION_PARALLEL = 64, /* a team of threads runs it */
+    STORE_REGION_BARRIER = 128, /* waiting for other threads to arrive */
+    STORE_REGION_LOCK = 256,    /* waiting for a lock or a condition */
+    STORE_REGION_IDLE = 512,    /* a worker thread has no work */
 };
 
 struct store_region {
@@ -195,6 +202,13 @@ struct store_region {
 
 /* Regions that every process has without defining them. */
 enum { STORE_REGION_ROOT, STORE_REGION_PAUSED, STORE_REGION_LOST, STORE_FIRST_DEFINED_REGION = 8 };
+
+/* The probes of the function at `place` were switched off for the budget's sake. */
+struct store_retired {
+    uint32_t head, reserved;
+    uint64_t place;
+    uint64_t ticks;
+};
 
 enum store_value_type { STORE_INTEGER, STORE_REAL };
 
@@ -298,6 +312,7 @@ struct store_location {
 enum store_tag {
     STORE_TAG_FUNCTION = 0,      /* a probed function, at `place` */
     STORE_TAG_CALL_END = 0xf000, /* a tag below this is the id of a region called from `place` */
+    STORE_TAG_CALLER = 0xfffb,   /* a function without probes; `place` is a return address in it */
     STORE_TAG_REPAIR = 0xfffc,   /* counts repairs; store_repair << 32 | region */
     STORE_TAG_LINK = 0xfffd,     /* a task's root; `place` is location << 32 | node */
     STORE_TAG_CELL = 0xfffe,     /* a metric's value on the parent node; bucket << 32 | metric */

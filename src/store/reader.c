@@ -31,6 +31,7 @@ static const struct {
     [STORE_REQUESTS] = {sizeof(struct store_requests), 0},
     [STORE_SAMPLE] = {sizeof(struct store_sample), 0},
     [STORE_EVENTS] = {offsetof(struct store_events, stack), 0},
+    [STORE_RETIRED] = {sizeof(struct store_retired), 0},
     [STORE_NAME] = {offsetof(struct store_name, text), 2},
 };
 

@@ -5,7 +5,7 @@
 #include "views/table.h"
 
 /* The views after the summary are tables, in the order of REPORT_VIEWS. */
-#define REPORT_VIEWS "summary|phases|flat|tree|mpi|sites|sizes|values|ranks|stacks|run"
+#define REPORT_VIEWS "summary|phases|flat|tree|mpi|sites|sizes|values|ranks|threads|stacks|run"
 enum view {
     VIEW_SUMMARY,
     VIEW_PHASES,
@@ -16,6 +16,7 @@ enum view {
     VIEW_SIZES,
     VIEW_VALUES,
     VIEW_RANKS,
+    VIEW_THREADS,
     VIEW_STACKS,
     VIEW_RUN,
     VIEW_COUNT

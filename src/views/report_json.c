@@ -3,6 +3,7 @@
 
 #include "model/communicators.h"
 #include "views/json.h"
+#include "views/threads.h"
 
 #include <math.h>
 
@@ -340,6 +341,7 @@ void report_json(const struct report *report, FILE *file)
     put_problems(out, profile->run);
     put_balance(out, profile->run, report->balance);
     put_profile(out, profile);
+    threads_json(report, out);
     put_phases(out, profile);
     put_values(out, profile);
     put_message_sizes(out, profile);

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "model/names.h"
 #include "views/describe.h"
+#include "views/threads.h"
 
 #include <math.h>
 #include <string.h>
@@ -409,6 +410,8 @@ void report_summary(const struct report *report, const struct screen *screen, co
         say_balance(report, screen);
     else if (report->profile->process_count)
         say_top_regions(report->profile, screen);
+
+    threads_summary(report, screen);
 
     AUTO_BUFFER last = {0};
     if (balance->verdict > VERDICT_TOO_SHORT)

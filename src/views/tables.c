@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "views/describe.h"
+#include "views/threads.h"
 
 #include <math.h>
 #include <time.h>
@@ -329,7 +330,7 @@ void report_table(const struct report *report, enum view view, struct table *tab
     static void (*const builders[VIEW_COUNT])(const struct report *, struct table *) = {
         [VIEW_PHASES] = phases_table, [VIEW_FLAT] = flat_table,   [VIEW_TREE] = tree_table,
         [VIEW_MPI] = mpi_table,       [VIEW_SITES] = sites_table, [VIEW_SIZES] = sizes_table,
-        [VIEW_VALUES] = values_table, [VIEW_RANKS] = ranks_table, [VIEW_STACKS] = stacks_table,
-        [VIEW_RUN] = run_table};
+        [VIEW_VALUES] = values_table, [VIEW_RANKS] = ranks_table, [VIEW_THREADS] = threads_table,
+        [VIEW_STACKS] = stacks_table, [VIEW_RUN] = run_table};
     builders[view](report, table);
 }

@@ -1,6 +1,7 @@
 /* The path of every MPI call: enter, family hooks, the real function, leave. */
 #include "adapters/mpi/call.h"
 #include "adapters/mpi/requests.h"
+#include "runtime/calls.h"
 #include "runtime/definitions.h"
 #include "runtime/slices.h"
 
@@ -56,17 +57,11 @@ COLD static int without_library(const struct mpi_function *function, const mpi_w
 
 COLD static bool enter_slowly(const struct mpi_function *function, uint64_t key, int64_t slot)
 {
-    static bool defined[RT_FIRST_NAMED_REGION];
-    if (!OBSERVE(defined[function->region])) {
-        unsigned flags = (function->options & SETUP ? STORE_REGION_SETUP : 0) |
-                         (function->options & HELPER ? STORE_REGION_HELPER : 0);
-        if (rt_process_attach() &&
-            rt_define_region(function->region, STORE_KIND_MPI, flags, function->name))
-            PUBLISH(defined[function->region], true);
-        else
-            key = STORE_KEY(STORE_TAG_REGION, STORE_REGION_LOST);
-    }
-    return rt_enter(key, slot);
+    unsigned flags = (function->options & SETUP ? STORE_REGION_SETUP : 0) |
+                     (function->options & HELPER ? STORE_REGION_HELPER : 0);
+    if (!rt_define_region(function->region, STORE_KIND_MPI, flags, function->name))
+        key = STORE_KEY(STORE_TAG_REGION, STORE_REGION_LOST);
+    return rt_enter_call(key, slot);
 }
 
 /* Null if the call's frame is gone, as it is in a child forked meanwhile. */
@@ -139,7 +134,8 @@ int mpi_intercept(const struct mpi_function *function, mpi_word *args, void *fra
     call.slot = (int64_t)slot;
     call.completion = NULL;
     uint64_t key = STORE_KEY(function->region, *slot);
-    bool recorded = LIKELY(rt_try_enter(key, call.slot)) || enter_slowly(function, key, call.slot);
+    bool recorded =
+        LIKELY(rt_try_enter_call(key, call.slot)) || enter_slowly(function, key, call.slot);
     call.thread = recorded ? rt_self : NULL;
     if (families[function->family].before)
         families[function->family].before(&call);
