@@ -8,11 +8,14 @@ endfunction()
 # it binds at load time because lazy binding would run the loader inside a probe.
 sources_in(runtime_sources runtime adapters)
 add_library(stave-runtime MODULE ${runtime_sources}
-  base/launcher.c base/proc.c base/secrets.c base/text.c store/clock.c store/writer.c)
+  base/launcher.c base/proc.c base/programs.c base/secrets.c base/text.c store/clock.c store/writer.c)
 target_compile_options(stave-runtime PRIVATE -O2 -fvisibility=hidden -mgeneral-regs-only -fno-plt
   -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE -fno-strict-aliasing)
 set_source_files_properties(runtime/freestanding.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
 target_link_options(stave-runtime PRIVATE -Wl,-z,now,-z,defs,-z,nodelete,--as-needed)
+set(versions ${CMAKE_CURRENT_SOURCE_DIR}/runtime/versions.map)
+target_link_options(stave-runtime PRIVATE -Wl,--version-script=${versions})
+set_target_properties(stave-runtime PROPERTIES LINK_DEPENDS ${versions})
 target_link_libraries(stave-runtime PRIVATE ${CMAKE_DL_LIBS} pthread)
 
 # What `stave cc` links into a program.

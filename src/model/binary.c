@@ -1,6 +1,8 @@
 #include "model/binary.h"
 
+#include "base/frame_table.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "model/names.h"
 
 #include <dwarf.h>
@@ -181,34 +183,154 @@ static char *full_path(struct unit *unit, const char *file)
                : format_string("%s/%s", directory, file);
 }
 
-struct source_place binary_look_up(struct binary *binary, uint64_t address, bool declaration)
+/* The section with this name, or, without a name, the one that holds the address. */
+static Elf_Scn *find_section(Elf *elf, const char **name, uint64_t address, GElf_Shdr *header)
 {
-    struct source_place place = {0};
+    size_t names;
+    for (Elf_Scn *section = NULL;
+         elf && !elf_getshdrstrndx(elf, &names) && (section = elf_nextscn(elf, section));) {
+        const char *own =
+            gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (own && (*name ? !strcmp(own, *name)
+                          : header->sh_flags & SHF_EXECINSTR &&
+                                address - header->sh_addr < header->sh_size)) {
+            *name = own;
+            return section;
+        }
+    }
+    return NULL;
+}
+
+static const Elf_Data *section_data(struct binary *binary, const char *name, GElf_Shdr *header)
+{
+    Elf_Scn *section =
+        find_section(dwfl_module_getelf(binary->module, &(Dwarf_Addr){0}), &name, 0, header);
+    const Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+    return data && data->d_buf ? data : NULL;
+}
+
+bool binary_function_range(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end)
+{
+    enum { SIZE_OFFSET = 12 }; /* past an entry's length, its link and its four-byte start */
+    GElf_Shdr index_header, frames_header;
+    const Elf_Data *index = section_data(binary, ".eh_frame_hdr", &index_header),
+                   *frames = section_data(binary, ".eh_frame", &frames_header);
+    const struct frame_table *table =
+        index && frames && index->d_size >= sizeof *table ? index->d_buf : NULL;
+    struct frame_table_entry entry;
+    if (!table || table->count > (index->d_size - sizeof *table) / sizeof entry ||
+        !frame_table_find(table, (int64_t)(address - index_header.sh_addr), &entry))
+        return false;
+    uint64_t at = index_header.sh_addr + (uint64_t)(int64_t)entry.description -
+                  frames_header.sh_addr + SIZE_OFFSET;
+    uint32_t size;
+    if (at >= frames->d_size || frames->d_size - at < sizeof size)
+        return false;
+    memcpy(&size, (const char *)frames->d_buf + at, sizeof size);
+    *start = index_header.sh_addr + (uint64_t)(int64_t)entry.function;
+    *end = *start + size;
+    return address < *end;
+}
+
+static bool is_hidden(struct binary *binary, const struct extent *symbol, uint64_t address)
+{
+    static const char *const marks[] = {
+        "._omp_fn.",  ".omp_outlined.",      ".omp_task_entry.",        "__fentry__",
+        "__return__", "__cyg_profile_func_", "__wrap___cxa_begin_catch"};
+    const char *section = NULL;
+    if (!symbol)
+        return find_section(dwfl_module_getelf(binary->module, &(Dwarf_Addr){0}), &section, address,
+                            &(GElf_Shdr){0}) &&
+               text_after(section, ".plt");
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strstr(symbol->symbol, marks[i]))
+            return true;
+    return false;
+}
+
+/* Moves `scope` to the next inlined call around the address. */
+static bool enter_inlined(Dwarf_Die *scope, uint64_t address)
+{
+    Dwarf_Die child;
+    for (int missing = dwarf_child(scope, &child); !missing;) {
+        int tag = dwarf_tag(&child);
+        if ((tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block) ||
+            dwarf_haspc(&child, address) <= 0) {
+            missing = dwarf_siblingof(&child, &child);
+            continue;
+        }
+        *scope = child;
+        if (tag == DW_TAG_inlined_subroutine)
+            return true;
+        missing = dwarf_child(scope, &child);
+    }
+    return false;
+}
+
+static unsigned number_attribute(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
+    return (unsigned)number;
+}
+
+static size_t add_inlined(struct unit *unit, Dwarf_Die scope, uint64_t address,
+                          struct source_place *chain)
+{
+    Dwarf_Files *files = NULL;
+    dwarf_getsrcfiles(&unit->die, &files, NULL);
+    size_t length = 1;
+    while (length < BINARY_DEEPEST_INLINING && enter_inlined(&scope, address)) {
+        Dwarf_Attribute attribute;
+        const char *symbol = dwarf_formstring(
+                       dwarf_attr_integrate(&scope, DW_AT_linkage_name, &attribute)),
+                   *name = dwarf_diename(&scope);
+        if (!name)
+            continue;
+        chain[length - 1].file = full_path(
+            unit, dwarf_filesrc(files, number_attribute(&scope, DW_AT_call_file), NULL, NULL));
+        chain[length - 1].line = number_attribute(&scope, DW_AT_call_line);
+        chain[length++] =
+            (struct source_place){symbol && strcmp(symbol, "MAIN__") != 0
+                                      ? name_from_symbol(symbol, is_fortran_unit(unit))
+                                      : format_string("%s", name),
+                                  .declared_line = number_attribute(&scope, DW_AT_decl_line),
+                                  .hidden = strstr(name, ".omp_outlined.")};
+    }
+    return length;
+}
+
+size_t binary_look_up(struct binary *binary, uint64_t address, bool declaration,
+                      struct source_place chain[BINARY_DEEPEST_INLINING])
+{
     const struct extent *symbol = find_extent(&binary->symbols, address);
+    *chain = (struct source_place){.hidden = is_hidden(binary, symbol, address)};
     address -= binary->debug_bias;
     const struct extent *range = find_extent(&binary->unit_ranges, address);
     struct unit *unit = range ? &binary->units.items[range->unit] : NULL;
     if (symbol)
-        place.function = name_from_symbol(symbol->symbol, unit ? is_fortran_unit(unit)
-                                                               : binary->calls_fortran_runtime);
+        chain->function = name_from_symbol(symbol->symbol, unit ? is_fortran_unit(unit)
+                                                                : binary->calls_fortran_runtime);
     if (!unit)
-        return place;
+        return 1;
 
     Dwarf_Die die;
-    bool has_die = find_function(unit, address, &die);
-    if (has_die && dwarf_diename(&die) && (!place.function || !strcmp(place.function, "MAIN__"))) {
-        free(place.function);
-        place.function = format_string("%s", dwarf_diename(&die));
+    size_t length = 1;
+    if (find_function(unit, address, &die)) {
+        if (dwarf_diename(&die) && (!chain->function || !strcmp(chain->function, "MAIN__"))) {
+            free(chain->function);
+            chain->function = format_string("%s", dwarf_diename(&die));
+        }
+        chain->line = chain->declared_line = number_attribute(&die, DW_AT_decl_line);
+        if (declaration && chain->line && (chain->file = full_path(unit, dwarf_decl_file(&die))))
+            return 1;
+        length = declaration ? 1 : add_inlined(unit, die, address, chain);
     }
     int line = 0;
-    const char *file =
-        has_die && declaration && !dwarf_decl_line(&die, &line) ? dwarf_decl_file(&die) : NULL;
-    Dwarf_Line *entry = file ? NULL : dwarf_getsrc_die(&unit->die, address);
-    if (entry) {
-        file = dwarf_linesrc(entry, NULL, NULL);
-        dwarf_lineno(entry, &line);
-    }
-    place.file = full_path(unit, file);
-    place.line = (unsigned)line;
-    return place;
+    Dwarf_Line *entry = dwarf_getsrc_die(&unit->die, address);
+    dwarf_lineno(entry, &line);
+    chain[length - 1].file = entry ? full_path(unit, dwarf_linesrc(entry, NULL, NULL)) : NULL;
+    chain[length - 1].line = (unsigned)line;
+    return length;
 }

@@ -12,8 +12,16 @@ void binary_close(struct binary *binary);
 struct source_place {
     char *function; /* the caller frees both; null if unknown */
     char *file;
-    unsigned line;
+    unsigned line, declared_line;
+    bool hidden; /* an outlined parallel body, a stub or a PLT entry */
 };
 
-/* The function at this address, with the line of the address itself or of the declaration. */
-struct source_place binary_look_up(struct binary *binary, uint64_t address, bool declaration);
+enum { BINARY_DEEPEST_INLINING = 64 };
+
+/* Fills `chain` with the function at this address and those inlined there, each with its line, and
+ * returns how many. With `declaration`, only the function, at its declaration. */
+size_t binary_look_up(struct binary *binary, uint64_t address, bool declaration,
+                      struct source_place chain[BINARY_DEEPEST_INLINING]);
+
+/* The extent of the function at this address, from the unwind tables that stripping leaves. */
+bool binary_function_range(struct binary *binary, uint64_t address, uint64_t *start, uint64_t *end);

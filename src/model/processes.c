@@ -14,13 +14,18 @@ struct seat {
     int64_t rank;
 };
 
-/* A process without events is shown only in place of a better one: where its rank has none with
- * events, or the whole run. */
+/* A process that has no events and hardly computed is shown only in place of a better one: where
+ * its rank has none with events, or the whole run. */
 static void choose_processes(struct stored_run *stored)
 {
     AUTO_MAP taken = {0};
+    uint64_t most_cpu_ns = 0;
+    ARRAY_EACH (process, stored->processes)
+        most_cpu_ns = MAX(most_cpu_ns, process->cpu_ns);
     ARRAY_EACH (process, stored->processes) {
-        process->shown = process->has_events || process->record.mpi_state != STORE_MPI_UNUSED;
+        process->shown = process->has_events ||
+                         (double)process->cpu_ns > BUSY_SHARE * (double)most_cpu_ns ||
+                         process->record.mpi_state != STORE_MPI_UNUSED;
         if (process->shown)
             *map_put(&taken, &(struct seat){process->record.job, process->record.rank},
                      sizeof(struct seat)) = 1;

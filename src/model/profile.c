@@ -55,7 +55,9 @@ static void add_row(struct building *building, const struct row *row)
     for (size_t i = owners(building, row->path, row->site, numbers); i--;) {
         struct totals *totals = numbered(building->profile, numbers[i]);
         totals->seen = true;
+        totals->counted |= !row->sampled;
         totals->visits += row->visits;
+        totals->off_cpu_s += row->off_cpu_s;
         totals->exclusive_s += row->exclusive_s;
         totals->shortest_s = fmin(totals->shortest_s, row->shortest_s);
         totals->longest_s = fmax(totals->longest_s, row->longest_s);
@@ -206,6 +208,39 @@ static int by_falling_site_time(const void *left, const void *right)
     return COMPARE(b->totals.exclusive_s, a->totals.exclusive_s);
 }
 
+static int by_falling_line_time(const void *left, const void *right)
+{
+    return COMPARE(((const struct line_time *)right)->seconds,
+                   ((const struct line_time *)left)->seconds);
+}
+
+static void add_samples(struct profile *profile)
+{
+    const struct run *run = profile->run;
+    struct sampling *sampling = &profile->sampling;
+    AUTO_FREE double *seconds = allocate(run->sites.count, sizeof *seconds);
+    double cpu_s = 0, signals = 0, unwound = 0, broken = 0;
+    ARRAY_EACH (location, run->locations) {
+        if (!profile_includes(profile, &run->processes.items[location->process]))
+            continue;
+        ARRAY_EACH (line, location->lines)
+            seconds[line->site] += line->seconds;
+        sampling->method = MAX(sampling->method, location->sampling);
+        sampling->asked_hz = MAX(sampling->asked_hz, location->sample_rate);
+        sampling->samples += location->samples;
+        cpu_s += location->cpu_s;
+        signals += (double)location->sample_signals;
+        unwound += (double)location->unwound_samples;
+        broken += (double)location->broken_samples;
+    }
+    sampling->achieved_hz = sampling->method ? signals / cpu_s : NAN;
+    sampling->unwound_share = 1 - broken / unwound;
+    for (uint32_t site = 1; site < run->sites.count; site++)
+        if (seconds[site] > 0)
+            ARRAY_PUSH(profile->lines, (struct line_time){site, seconds[site]});
+    ARRAY_SORT(profile->lines, by_falling_line_time);
+}
+
 void profile_build(struct profile *profile, const struct run *run, const struct rank_set *chosen)
 {
     *profile = (struct profile){run, chosen, .paths = new_totals(run->paths.count),
@@ -229,6 +264,7 @@ void profile_build(struct profile *profile, const struct run *run, const struct 
     }
     order_paths(profile);
     sum_regions(profile);
+    add_samples(profile);
 }
 
 void profile_free(struct profile *profile)
@@ -242,7 +278,13 @@ void profile_free(struct profile *profile)
     free(profile->regions);
     free(profile->sites.items);
     free(profile->order.items);
+    free(profile->lines.items);
     rank_set_free(&profile->ranks);
+}
+
+double totals_visits(const struct totals *totals)
+{
+    return totals->counted ? (double)totals->visits : NAN;
 }
 
 double size_class_start(unsigned bucket)

@@ -12,8 +12,9 @@ struct amount {
 
 struct totals {
     bool seen;
+    bool counted; /* else it is known only from samples, and has no visits */
     uint64_t visits;
-    double exclusive_s, inclusive_s;
+    double exclusive_s, inclusive_s, off_cpu_s;
     double shortest_s, longest_s;
     ARRAY(struct amount) amounts;
     /* Exclusive time over the ranks; one that was never here counts as 0. */
@@ -32,6 +33,14 @@ struct size_class {
     double bytes;
 };
 
+struct sampling {
+    enum store_sampling method; /* the timer, if any thread had to use it */
+    unsigned asked_hz;
+    double achieved_hz; /* for each second of CPU time */
+    uint64_t samples;
+    double unwound_share; /* that reached their root */
+};
+
 struct profile {
     const struct run *run;
     const struct rank_set *chosen; /* null: all */
@@ -39,6 +48,8 @@ struct profile {
     size_t process_count, thread_count;
     struct totals *paths, *regions;  /* by the run's indices; the root has all the time */
     ARRAY(struct site_totals) sites; /* by falling time */
+    ARRAY(struct line_time) lines;   /* by falling time */
+    struct sampling sampling;
     struct size_class sent[STORE_BUCKETS], received[STORE_BUCKETS];
     /* The seen paths, depth first, with the larger of two siblings first. Without the root. */
     ARRAY(uint32_t) order;
@@ -52,6 +63,9 @@ static inline bool profile_includes(const struct profile *profile, const struct 
 {
     return !profile->chosen || rank_set_has(profile->chosen, process->rank);
 }
+
+/* NAN if unknown. */
+double totals_visits(const struct totals *totals);
 
 /* The smallest size in a bucket of `sent` or `received`. */
 double size_class_start(unsigned bucket);

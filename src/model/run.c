@@ -35,6 +35,8 @@ void run_free(struct run **pointer)
         free(location->rows.items);
         free(location->values.items);
         free(location->slices.items);
+        free(location->lines.items);
+        free(location->moments.items);
         free(location->operations.items);
     }
     ARRAY_EACH (communicator, run->communicators) {

@@ -44,12 +44,26 @@ struct row {
     uint64_t visits; /* begun */
     double exclusive_s;
     double shortest_s, longest_s; /* inclusive, of one visit */
+    double off_cpu_s;             /* part of exclusive_s; estimated from samples */
+    bool sampled;                 /* visits are not known */
 };
 
 struct value {
     uint32_t path, site, metric, bucket;
     uint64_t count;
     double sum, min, max;
+};
+
+/* Sampled time on a source line. */
+struct line_time {
+    uint32_t site;
+    double seconds;
+};
+
+/* One sample. */
+struct moment {
+    float at_s, weight_s;
+    uint32_t path;
 };
 
 struct slice {
@@ -69,7 +83,8 @@ struct location {
     uint32_t thread; /* numbered within the process, in order of their start */
     enum store_location_kind kind;
     uint32_t system_id, device;
-    bool ended; /* by itself, before its process */
+    const char *cpus; /* that it might run on, when last seen; null if unknown */
+    bool ended;       /* by itself, before its process */
     double start_s, end_s;
     ARRAY(struct row) rows;
     ARRAY(struct value) values;
@@ -84,7 +99,17 @@ struct location {
     double open_for_s;
     ARRAY(struct operation) operations;
 
-    uint64_t samples, events;
+    enum store_sampling sampling;
+    unsigned sample_rate;    /* as asked for */
+    uint64_t sample_signals; /* a long run keeps only some */
+    uint64_t samples;
+    uint64_t unwound_samples; /* those outside library calls */
+    uint64_t broken_samples;  /* those of them that did not reach their root */
+    double cpu_s;
+    ARRAY(struct line_time) lines;
+    ARRAY(struct moment) moments;
+
+    uint64_t events;
     double overhead_s; /* an estimate */
 };
 

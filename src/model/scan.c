@@ -54,6 +54,7 @@ static void add_stream(struct file_scan *scan, const struct store_cursor *cursor
             (uint32_t)process->locations.count;
         ARRAY_PUSH(process->locations, (struct stored_location){record, *cursor});
         process->latest = MAX(process->latest, record->last);
+        process->cpu_ns += record->sample_signals > 1 ? record->cpu_ns : 0;
     } else if (first->type == STORE_CHANNEL) {
         uint32_t location = ((const struct store_channel *)first->data)->location;
         struct stored_process *process =

@@ -6,6 +6,9 @@
 #include "model/symbols.h"
 #include "store/reader.h"
 
+/* A thread or process with no events is shown if its CPU time reaches this share. */
+#define BUSY_SHARE 0.05
+
 struct stored_file {
     struct store_reader reader;
     struct store_anchor first, last;
@@ -33,6 +36,7 @@ struct stored_process {
     ARRAY(struct stored_location) locations;
     uint64_t gone;   /* the tick at which it was found dead, or 0 */
     uint64_t latest; /* its last sign of life */
+    uint64_t cpu_ns; /* of its sampled threads */
     const char *program;
     bool has_events, shown;
     /* Set once it is known to be shown. */
@@ -67,13 +71,23 @@ static inline uint32_t *stored_define(struct map *map, uint64_t id)
     return map_put(map, &id, sizeof id);
 }
 
+static inline const struct code *stored_expand(const struct stored_run *stored,
+                                               const struct stored_process *process, uint64_t place,
+                                               enum symbol_use use, size_t *length)
+{
+    return symbols_expand(stored->symbols,
+                          stored_look_up(&process->modules, STORE_PLACE_MODULE(place)),
+                          place & STORE_OFFSET_MASK, use, length);
+}
+
+/* The innermost function at a place. */
 static inline struct site stored_resolve(const struct stored_run *stored,
                                          const struct stored_process *process, uint64_t place,
                                          enum symbol_use use)
 {
-    return symbols_resolve(stored->symbols,
-                           stored_look_up(&process->modules, STORE_PLACE_MODULE(place)),
-                           place & STORE_OFFSET_MASK, use);
+    size_t length;
+    const struct code *chain = stored_expand(stored, process, place, use, &length);
+    return chain[length - 1].site;
 }
 
 /* scan.c: opens the files, finds their streams and sets their clocks. */

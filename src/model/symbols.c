@@ -23,8 +23,8 @@ struct key {
 
 struct name {
     struct key key;
-    const char *function, *file; /* "" if unknown */
-    unsigned line;
+    struct code *chain;
+    size_t length;
     bool lasting; /* false if another machine might know better */
 };
 
@@ -42,13 +42,21 @@ static char *names_path(const struct symbols *symbols)
     return format_string("%s/" STORE_NAMES_FILE, symbols->run->directory);
 }
 
-static uint32_t add_name(struct symbols *symbols, struct name name)
+/* Adds a function to the end of a key's chain. */
+static void add_code(struct symbols *symbols, struct key key, struct code code, bool lasting)
 {
-    name.function = arena_copy(&symbols->strings, name.function);
-    name.file = arena_copy(&symbols->strings, name.file);
-    ARRAY_PUSH(symbols->names, name);
-    return *map_put(&symbols->name_index, &name.key, sizeof name.key) =
-               (uint32_t)symbols->names.count - 1;
+    uint32_t *index = map_put(&symbols->name_index, &key, sizeof key);
+    if (*index == MAP_ABSENT) {
+        *index = (uint32_t)symbols->names.count;
+        ARRAY_PUSH(symbols->names, (struct name){key, .lasting = lasting});
+    }
+    struct name *name = &symbols->names.items[*index];
+    size_t capacity = name->length;
+    name->chain = array_grown(name->chain, &capacity, name->length + 1, sizeof code);
+    code.site.function = arena_copy(&symbols->strings, code.site.function);
+    code.site.file =
+        code.site.file && *code.site.file ? arena_copy(&symbols->strings, code.site.file) : NULL;
+    name->chain[name->length++] = code;
 }
 
 /* What a damaged file lacks is resolved again. */
@@ -61,11 +69,12 @@ static void load_names(struct symbols *symbols)
         for (struct store_record record; store_next_record(&cursor, &record);) {
             const struct store_name *name = record.data;
             if (record.type == STORE_NAME)
-                add_name(symbols, (struct name){{name->module, name->offset, name->use},
-                                                name->text,
-                                                store_second_string(name->text),
-                                                name->line,
-                                                true});
+                add_code(
+                    symbols, (struct key){name->module, name->offset, name->use},
+                    (struct code){{name->text, store_second_string(name->text), NULL, name->line},
+                                  name->declared_line,
+                                  name->flags & 1},
+                    true);
         }
     }
     store_reader_close(&reader);
@@ -82,14 +91,19 @@ static void save_names(const struct symbols *symbols)
     if (saved)
         store_stream_open(&stream, &file);
     ARRAY_EACH (name, symbols->names) {
-        struct store_name record = {.line = name->line,
-                                    .module = name->key.module,
-                                    .offset = name->key.offset,
-                                    .use = (uint32_t)name->key.use};
-        if (saved && name->lasting)
+        for (const struct code *code = name->chain;
+             saved && name->lasting && code < name->chain + name->length; code++) {
+            struct store_name record = {0,
+                                        code->site.line,
+                                        name->key.module,
+                                        name->key.offset,
+                                        (uint16_t)name->key.use,
+                                        code->hidden,
+                                        code->declared_line};
             saved =
                 store_append_text(&stream, STORE_NAME, &record, offsetof(struct store_name, text),
-                                  name->function, name->file);
+                                  code->site.function, code->site.file ? code->site.file : "");
+        }
     }
     store_stream_close(&stream);
     store_file_close(&file);
@@ -111,6 +125,8 @@ void symbols_close(struct symbols *symbols)
         save_names(symbols);
     ARRAY_EACH (module, symbols->modules)
         binary_close(module->binary);
+    ARRAY_EACH (name, symbols->names)
+        free(name->chain);
     free(symbols->modules.items);
     free(symbols->names.items);
     map_free(&symbols->module_index);
@@ -140,9 +156,20 @@ uint32_t symbols_add_module(struct symbols *symbols, const struct store_module *
     return *index;
 }
 
-static uint32_t resolve_anew(struct symbols *symbols, struct module *module, struct key key)
+static char *nameless(const struct module *module, uint64_t address)
 {
-    if (!module->tried) {
+    const char *library = text_base_name(module->record->path);
+    uint64_t start, end;
+    if (!strcmp(library, STORE_KERNEL_MODULE))
+        return format_string("%s", library);
+    if (module->binary && binary_function_range(module->binary, address, &start, &end))
+        return format_string("%s[0x%" PRIx64 "-0x%" PRIx64 "]", library, start, end);
+    return format_string("%s+0x%" PRIx64, library, address);
+}
+
+static void resolve_anew(struct symbols *symbols, struct module *module, struct key key)
+{
+    if (!module->tried && strcmp(module->record->path, STORE_KERNEL_MODULE) != 0) {
         module->tried = true;
         module->binary = binary_open(module->record);
         if (!module->binary)
@@ -151,33 +178,40 @@ static uint32_t resolve_anew(struct symbols *symbols, struct module *module, str
                         "and report again",
                         module->record->path);
     }
-    struct source_place place = {0};
-    if (module->binary)
-        place = binary_look_up(module->binary, key.offset - (key.use == SYMBOL_RETURN_ADDRESS),
-                               key.use == SYMBOL_FUNCTION);
-    if (!place.function)
-        place.function =
-            format_string("%s+0x%" PRIx64, text_base_name(module->record->path), key.offset);
+    uint64_t address = key.offset - (key.use == SYMBOL_RETURN_ADDRESS);
+    struct source_place chain[BINARY_DEEPEST_INLINING] = {0};
+    size_t length = module->binary
+                        ? binary_look_up(module->binary, address, key.use == SYMBOL_FUNCTION, chain)
+                        : 1;
+    if (!chain->function)
+        chain->function = nameless(module, address);
     symbols->changed |= module->binary != NULL;
-    uint32_t index =
-        add_name(symbols, (struct name){key, place.function, place.file ? place.file : "",
-                                        place.line, module->binary != NULL});
-    free(place.function);
-    free(place.file);
-    return index;
+    for (struct source_place *place = chain; place < chain + length; place++) {
+        add_code(symbols, key,
+                 (struct code){{place->function, place->file, NULL, place->line},
+                               place->declared_line,
+                               place->hidden},
+                 module->binary);
+        free(place->function);
+        free(place->file);
+    }
 }
 
-struct site symbols_resolve(struct symbols *symbols, uint32_t module_index, uint64_t offset,
-                            enum symbol_use use)
+const struct code *symbols_expand(struct symbols *symbols, uint32_t module_index, uint64_t offset,
+                                  enum symbol_use use, size_t *length)
 {
+    static const struct code unknown = {{.function = "(unknown code)", .library = "(unknown)"}};
+    *length = 1;
     if (module_index == MAP_ABSENT)
-        return (struct site){.function = "(unknown code)", .library = "(unknown)"};
+        return &unknown;
     struct module *module = &symbols->modules.items[module_index];
     struct key key = {module->identity, offset, use};
-    uint32_t index = map_get(&symbols->name_index, &key, sizeof key);
-    if (index == MAP_ABSENT)
-        index = resolve_anew(symbols, module, key);
-    const struct name *name = &symbols->names.items[index];
-    return (struct site){name->function, *name->file ? name->file : NULL,
-                         text_base_name(module->record->path), name->line};
+    if (map_get(&symbols->name_index, &key, sizeof key) == MAP_ABSENT)
+        resolve_anew(symbols, module, key);
+    const struct name *name =
+        &symbols->names.items[map_get(&symbols->name_index, &key, sizeof key)];
+    for (size_t i = 0; i < name->length; i++)
+        name->chain[i].site.library = text_base_name(module->record->path);
+    *length = name->length;
+    return name->chain;
 }

@@ -16,6 +16,14 @@ uint32_t symbols_add_module(struct symbols *symbols, const struct store_module *
 
 enum symbol_use { SYMBOL_FUNCTION, SYMBOL_RETURN_ADDRESS };
 
-/* Code without a name is called library+0xoffset. `module` may be MAP_ABSENT. */
-struct site symbols_resolve(struct symbols *symbols, uint32_t module, uint64_t offset,
-                            enum symbol_use use);
+/* A function, and a line in it. */
+struct code {
+    struct site site;
+    unsigned declared_line;
+    bool hidden; /* the compiler's or Stave's doing, and not the program's */
+};
+
+/* The function at this place, then those inlined there; at least one. Code without a name is called
+ * after its library and addresses. `module` may be MAP_ABSENT. Valid until symbols_close. */
+const struct code *symbols_expand(struct symbols *symbols, uint32_t module, uint64_t offset,
+                                  enum symbol_use use, size_t *length);

@@ -1,6 +1,7 @@
 #include "runtime/fork.h"
 
 #include "base/syscall.h"
+#include "runtime/sampler.h"
 #include "runtime/stack.h"
 
 #include <pthread.h>
@@ -46,13 +47,17 @@ static void in_parent(void)
         drop_copy();
 }
 
-/* Linux before 4.14 cannot wipe pages on fork. */
 static void in_child(void)
 {
-    if (!rt_process.record)
-        return;
-    memset(&rt_process, 0, sizeof rt_process);
-    rt_self->gate = rt_self->location = NULL;
+    /* Linux before 4.14 cannot wipe pages on fork. */
+    if (rt_process.record) {
+        memset(&rt_process, 0, sizeof rt_process);
+        rt_self->gate = rt_self->location = NULL;
+    }
+    /* Without probes, nothing else would start the child's measurement. */
+    struct rt_thread *thread = rt_sample_rate ? rt_claim(ARCH_RETURN_SLOT()) : NULL;
+    if (thread)
+        rt_release(thread);
 }
 
 void rt_fork_start(void)

@@ -71,6 +71,13 @@ static uint32_t find_index(const struct tables *tables, const char *name)
     return 0;
 }
 
+uintptr_t rt_object_symbol(const void *dynamic, uintptr_t bias, const char *name)
+{
+    struct tables tables = read_tables(dynamic, bias);
+    uint32_t index = find_index(&tables, name);
+    return index ? bias + tables.symbols[index].st_value : 0;
+}
+
 static int search_object(struct dl_phdr_info *object, size_t size, void *argument)
 {
     (void)size;
@@ -83,12 +90,10 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *argumen
         search->started |= dynamic == _DYNAMIC;
         return 0;
     }
-    struct tables tables = read_tables(dynamic, object->dlpi_addr);
-    uint32_t index = find_index(&tables, search->name);
-    if (index)
-        search->found = (struct rt_symbol){object->dlpi_addr + tables.symbols[index].st_value,
-                                           (uintptr_t)dynamic};
-    return index != 0;
+    uintptr_t address = rt_object_symbol(dynamic, object->dlpi_addr, search->name);
+    if (address)
+        search->found = (struct rt_symbol){address, (uintptr_t)dynamic};
+    return address != 0;
 }
 
 struct rt_symbol rt_find_symbol(const char *name, enum rt_search from)

@@ -12,3 +12,6 @@ struct rt_symbol {
 };
 
 struct rt_symbol rt_find_symbol(const char *name, enum rt_search search);
+
+/* The address of a symbol that one object defines, or 0. `dynamic` is its dynamic section. */
+uintptr_t rt_object_symbol(const void *dynamic, uintptr_t bias, const char *name);

@@ -10,23 +10,26 @@
 #include <string.h>
 #include <sys/stat.h>
 
-struct module {
-    uintptr_t start, end, bias;
-    uint64_t identity; /* equal if the same file comes back to the same address */
-    bool loaded;
-};
+enum { MAX_MODULES = 1 << 20, MOST_PERMANENT = 1024, FILELESS_RANGES = 8 };
 
-enum { MAX_MODULES = 1 << 20 };
-
-uint64_t rt_unload_count;
-static struct module *modules; /* by id, from 1 */
+uint64_t rt_unload_count, rt_dlclose_count;
+static struct rt_module *modules; /* by id, from 1 */
 static uint32_t newest_id;
+static int unloading; /* threads in dlclose */
+static uintptr_t permanent_biases[MOST_PERMANENT];
+static size_t permanent_count;
+
+/* Generated code, so that each sample in it does not read the maps again. */
+static struct {
+    uintptr_t start, end;
+} fileless[FILELESS_RANGES];
+static unsigned fileless_count;
 
 /* A line of /proc/self/maps. */
 struct mapping {
     uintptr_t start, end;
     uint64_t offset, inode;
-    bool readable;
+    bool readable, executable;
     const char *path;
 };
 
@@ -45,7 +48,8 @@ static struct mapping parse_mapping(const char *at)
     at += *at == '-';
     mapping.end = text_take_number(&at, 16);
     at = next_field(at);
-    mapping.readable = *at == 'r';
+    mapping.readable = at[0] == 'r';
+    mapping.executable = mapping.readable && at[2] == 'x';
     at = next_field(at);
     mapping.offset = text_take_number(&at, 16);
     at = next_field(next_field(at));
@@ -54,16 +58,16 @@ static struct mapping parse_mapping(const char *at)
     return mapping;
 }
 
-/* Finds the first mapping of the file that holds `address`. The path lasts until the next call. */
-static bool find_file(uintptr_t address, struct mapping *first)
+/* Finds the mapping that holds `address`, and the first one of the same file. The caller holds the
+ * lock, and the path lasts as long. */
+static bool find_mapping(uintptr_t address, struct mapping *found, struct mapping *first)
 {
     static char block[4096], line[PATH_MAX + 128];
     long fd = sys_open("/proc/self/maps", O_RDONLY), got;
     size_t length = 0;
-    struct mapping mapping = {0};
-    *first = mapping;
-    while (mapping.end <= address && (got = SYS(read, fd, block, sizeof block)) > 0) {
-        for (long i = 0; i < got && mapping.end <= address; i++) {
+    *first = *found = (struct mapping){0};
+    while (found->end <= address && (got = SYS(read, fd, block, sizeof block)) > 0) {
+        for (long i = 0; i < got && found->end <= address; i++) {
             if (block[i] != '\n') {
                 line[length] = block[i];
                 length += length + 1 < sizeof line;
@@ -71,15 +75,15 @@ static bool find_file(uintptr_t address, struct mapping *first)
             }
             line[length] = '\0';
             length = 0;
-            mapping = parse_mapping(line);
-            if (mapping.inode && mapping.inode != first->inode)
-                *first = mapping;
+            *found = parse_mapping(line);
+            if ((found->inode && found->inode != first->inode) ||
+                !strcmp(found->path, STORE_KERNEL_MODULE))
+                *first = *found;
         }
     }
     SYS(close, fd);
-    first->path = mapping.path;
-    return mapping.start <= address && address < mapping.end && mapping.inode && !first->offset &&
-           first->readable;
+    first->path = found->path;
+    return found->start <= address && address < found->end;
 }
 
 static void read_build_id(struct store_module *record, const Elf64_Phdr *segment)
@@ -98,7 +102,7 @@ static void read_build_id(struct store_module *record, const Elf64_Phdr *segment
     }
 }
 
-static bool describe(const struct mapping *first, struct module *module,
+static bool describe(const struct mapping *first, struct rt_module *module,
                      struct store_module *record)
 {
     const Elf64_Ehdr *elf = (const Elf64_Ehdr *)first->start;
@@ -114,54 +118,133 @@ static bool describe(const struct mapping *first, struct module *module,
         }
     }
     record->bias = first->start - low;
-    for (int i = 0; i < elf->e_phnum; i++)
+    const uint8_t *frame_table = NULL;
+    for (int i = 0; i < elf->e_phnum; i++) {
         if (segments[i].p_type == PT_NOTE)
             read_build_id(record, &segments[i]);
+        else if (segments[i].p_type == PT_GNU_EH_FRAME)
+            frame_table = (const uint8_t *)(record->bias + segments[i].p_vaddr);
+    }
     struct stat status = {0};
     SYS(newfstatat, AT_FDCWD, first->path, &status, 0);
     record->file_size = (uint64_t)status.st_size;
     record->modified_s = status.st_mtim.tv_sec;
     uint64_t identity = hash_bytes(HASH_SEED, record, offsetof(struct store_module, path));
-    *module = (struct module){first->start, record->bias + high, record->bias,
-                              hash_bytes(identity, first->path, strlen(first->path)), true};
+    identity = hash_bytes(identity, first->path, strlen(first->path));
+    *module = (struct rt_module){first->start, record->bias + high, record->bias, frame_table,
+                                 identity,     .loaded = true};
+    for (size_t i = 0; i < permanent_count; i++)
+        module->permanent |= permanent_biases[i] == module->bias;
     return true;
 }
 
-static uint32_t add_module(uintptr_t address)
+static const struct rt_module *add_module(uintptr_t address)
 {
-    struct mapping first;
-    struct module module;
+    struct mapping mapping, first;
+    struct rt_module module;
     struct store_module record = {0};
     if (!modules)
         modules = sys_pages(MAX_MODULES * sizeof *modules);
-    if (!modules || !find_file(address, &first) || !describe(&first, &module, &record) ||
-        address >= module.end)
-        return 0;
+    if (!modules || rt_process.stream.error || !find_mapping(address, &mapping, &first))
+        return NULL;
+    if (mapping.inode != first.inode || first.offset || !first.readable ||
+        !describe(&first, &module, &record) || address >= module.end) {
+        fileless[fileless_count % FILELESS_RANGES].start = mapping.start;
+        fileless[fileless_count++ % FILELESS_RANGES].end = mapping.executable ? mapping.end : 0;
+        return NULL;
+    }
     for (uint32_t id = 1; id <= newest_id; id++) {
         if (modules[id].identity == module.identity) {
             PUBLISH(modules[id].loaded, true);
-            return id;
+            return &modules[id];
         }
     }
-    record.id = newest_id + 1;
+    module.id = record.id = newest_id + 1;
     if (record.id == MAX_MODULES ||
         !rt_define(STORE_MODULE, &record, offsetof(struct store_module, path), first.path, ""))
-        return 0;
+        return NULL;
+    size_t path_size = strlen(first.path) + 1;
+    struct store_module *kept = rt_keep(sizeof record + path_size);
+    if (kept) {
+        *kept = record;
+        memcpy(kept->path, first.path, path_size);
+    }
+    module.record = kept;
     modules[record.id] = module;
     PUBLISH(newest_id, record.id);
-    return record.id;
+    return &modules[record.id];
+}
+
+static const struct rt_module *find_loaded(uintptr_t address)
+{
+    for (uint32_t id = OBSERVE(newest_id); id; id--)
+        if (modules[id].start <= address && address < modules[id].end &&
+            OBSERVE(modules[id].loaded))
+            return &modules[id];
+    return NULL;
+}
+
+static const struct rt_module *find_or_add(uintptr_t address, bool may_wait)
+{
+    const struct rt_module *module = find_loaded(address);
+    for (size_t i = 0; !module && i < FILELESS_RANGES; i++)
+        if (fileless[i].start <= address && address < fileless[i].end)
+            return NULL;
+    uint64_t mask;
+    if (module || !rt_lock_if(may_wait, &mask))
+        return module;
+    module = find_loaded(address);
+    if (!module)
+        module = add_module(address);
+    rt_unlock(mask);
+    return module;
+}
+
+/* Between dlclose and our look afterwards, another file may take a module's addresses. */
+static const struct rt_module *if_trusted(const struct rt_module *module)
+{
+    return module && (module->permanent || (!OBSERVE(unloading) && OBSERVE(module->loaded)))
+               ? module
+               : NULL;
+}
+
+const struct rt_module *rt_module_at(uintptr_t address, bool may_wait)
+{
+    return if_trusted(find_or_add(address, may_wait));
+}
+
+const struct rt_module *rt_known_module(uintptr_t address)
+{
+    return if_trusted(find_loaded(address));
 }
 
 uint64_t rt_place(uintptr_t address)
 {
-    uint64_t mask = rt_lock();
-    uint32_t id = newest_id;
-    while (id && !(modules[id].loaded && modules[id].start <= address && address < modules[id].end))
-        id--;
-    if (!id && !rt_process.stream.error)
-        id = add_module(address);
+    const struct rt_module *module = find_or_add(address, true);
+    return module ? STORE_PLACE(module->id, address - module->bias) : STORE_PLACE(0, address);
+}
+
+uintptr_t rt_mapping_start(uintptr_t address, bool may_wait)
+{
+    uint64_t mask;
+    struct mapping mapping, first;
+    if (!rt_lock_if(may_wait, &mask))
+        return 0;
+    bool found = find_mapping(address, &mapping, &first);
     rt_unlock(mask);
-    return STORE_PLACE(id, address - (id ? modules[id].bias : 0));
+    return found ? mapping.start : 0;
+}
+
+static int note_permanent(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    permanent_biases[permanent_count++] = object->dlpi_addr;
+    return permanent_count == MOST_PERMANENT;
+}
+
+void rt_modules_start(void)
+{
+    dl_iterate_phdr(note_permanent, NULL);
 }
 
 static int has_bias(struct dl_phdr_info *object, size_t size, void *bias)
@@ -170,21 +253,33 @@ static int has_bias(struct dl_phdr_info *object, size_t size, void *bias)
     return object->dlpi_addr == *(uintptr_t *)bias;
 }
 
-void rt_modules_check(void)
+void rt_modules_before_unload(void)
 {
+    ATOMIC_ADD(unloading, 1);
+}
+
+void rt_modules_after_unload(void)
+{
+    ATOMIC_ADD(rt_dlclose_count, 1);
     for (uint32_t id = OBSERVE(newest_id); id; id--) {
         /* Not under our lock: a thread inside the loader's may be waiting for it. */
         if (!OBSERVE(modules[id].loaded) || dl_iterate_phdr(has_bias, &modules[id].bias))
             continue;
         uint64_t mask = rt_lock();
-        modules[id].loaded = false;
+        modules[id].loaded = modules[id].permanent = false;
         ATOMIC_ADD(rt_unload_count, 1);
         rt_threads_alert();
         rt_unlock(mask);
     }
+    ATOMIC_ADD(unloading, -1);
 }
 
 bool rt_module_is_loaded(uint32_t id)
 {
     return !id || OBSERVE(modules[id].loaded);
+}
+
+const struct store_module *rt_module_record(uint32_t id)
+{
+    return id ? modules[id].record : NULL;
 }

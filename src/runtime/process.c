@@ -2,12 +2,16 @@
 
 #include "base/launcher.h"
 #include "base/proc.h"
+#include "base/programs.h"
 #include "base/syscall.h"
 #include "base/text.h"
+#include "runtime/arch/arch.h"
 #include "runtime/definitions.h"
 #include "runtime/fork.h"
 #include "runtime/loader.h"
-#include "runtime/thread.h"
+#include "runtime/modules.h"
+#include "runtime/sampler.h"
+#include "runtime/unwind.h"
 #include "store/environment.h"
 
 #include <errno.h>
@@ -27,6 +31,7 @@ static struct {
     int launch_pid;
     struct launcher_seat seat;
     uint64_t job;
+    uintptr_t first_thread; /* a child forked by another thread has none */
     struct stat standard_error;
     int (*fast_clock)(clockid_t, struct timespec *);
 } settings;
@@ -44,12 +49,29 @@ void rt_restore_signals(uint64_t mask)
     SYS(rt_sigprocmask, SIG_SETMASK, &mask, 0, sizeof mask);
 }
 
+bool rt_lock_if(bool may_wait, uint64_t *mask)
+{
+    *mask = rt_block_signals();
+    while (__atomic_exchange_n(&rt_process.lock, 1, __ATOMIC_ACQUIRE)) {
+        if (!may_wait) {
+            rt_restore_signals(*mask);
+            return false;
+        }
+        SYS(sched_yield, 0);
+    }
+    return true;
+}
+
 uint64_t rt_lock(void)
 {
-    uint64_t mask = rt_block_signals();
-    while (__atomic_exchange_n(&rt_process.lock, 1, __ATOMIC_ACQUIRE))
-        SYS(sched_yield, 0);
+    uint64_t mask;
+    rt_lock_if(true, &mask);
     return mask;
+}
+
+bool rt_is_on_first_stack(void)
+{
+    return arch_thread_pointer() == settings.first_thread;
 }
 
 void rt_unlock(uint64_t mask)
@@ -144,6 +166,10 @@ static void read_settings(void)
     text_add(&text, directory);
     settings.clock = MIN(number_setting(STORE_ENV_CLOCK), STORE_CLOCK_MONOTONIC);
     settings.launch_pid = number_setting(STORE_ENV_LAUNCH_PID);
+    if (SYS(gettid, 0) == SYS(getpid, 0))
+        settings.first_thread = arch_thread_pointer();
+    if (program_role(program_invocation_name) == PROGRAM_OTHER)
+        rt_sample_rate = (unsigned)number_setting(STORE_ENV_SAMPLE_HZ);
     settings.seat = launcher_seat(environ);
     settings.job = settings.seat.rank >= 0 ? launcher_job(environ) : 0;
     SYS(fstat, STDERR_FILENO, &settings.standard_error);
@@ -162,19 +188,24 @@ static void note_command(int pid)
     SYS(munmap, words, LONGEST);
 }
 
-/* As a list such as 0-3,8. The caller holds the lock. */
-static void note_binding(void)
+/* As a list such as 0-3,8, after the id if it is a thread's. The caller holds the lock. */
+static void note_binding(uint32_t thread_id)
 {
     static uint64_t allowed[128];
     static char list[1024];
-    long size = SYS(sched_getaffinity, 0, sizeof allowed, allowed);
+    long size = SYS(sched_getaffinity, thread_id, sizeof allowed, allowed);
     struct text text = text_in(list, sizeof list);
+    if (thread_id) {
+        text_add_number(&text, thread_id, 10);
+        text_add(&text, " ");
+    }
+    size_t start = text.length;
     long first = -1;
     for (long cpu = 0; cpu <= size * 8; cpu++) {
         bool set = cpu < size * 8 && allowed[cpu / 64] >> cpu % 64 & 1;
         if (set && first < 0) {
             first = cpu;
-            text_add(&text, text.length ? "," : "");
+            text_add(&text, text.length > start ? "," : "");
             text_add_number(&text, (uint64_t)cpu, 10);
         } else if (!set && first >= 0) {
             if (cpu - 1 > first) {
@@ -184,7 +215,7 @@ static void note_binding(void)
             first = -1;
         }
     }
-    store_append_fact(&rt_process.stream, "cpus", list);
+    store_append_fact(&rt_process.stream, thread_id ? "thread_cpus" : "cpus", list);
 }
 
 static uint32_t measure_read_cost(void)
@@ -224,6 +255,7 @@ static int start_record(void)
     record->rank = settings.seat.rank;
     record->size = settings.seat.size;
     record->read_cost = measure_read_cost();
+    rt_process.cpu_origin_ns = clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
     record->started = rt_now();
     record->pause = settings.paused ? record->started << 1 | 1 : 0;
     store_commit(&rt_process.stream, record);
@@ -232,7 +264,7 @@ static int start_record(void)
         continue;
 
     note_command(record->pid);
-    note_binding();
+    note_binding(0);
     store_append_anchor(&rt_process.stream);
     PUBLISH(rt_process.record, record);
     rt_definitions_replay();
@@ -270,6 +302,9 @@ void rt_process_end(enum store_process_state state)
     if (state != STORE_RUNNING) {
         rt_thread_flush();
         uint64_t mask = rt_lock();
+        for (const struct rt_thread *thread = rt_process.threads; thread; thread = thread->next)
+            if (thread->location)
+                note_binding(thread->location->system_id);
         store_append_anchor(&rt_process.stream);
         rt_unlock(mask);
     }
@@ -306,18 +341,27 @@ void rt_process_add_fact(const char *name, const char *value)
     rt_unlock(mask);
 }
 
-void rt_process_note_binding(void)
+void rt_process_note_thread_binding(uint32_t thread_id)
 {
     uint64_t mask = rt_lock();
-    note_binding();
+    note_binding(thread_id);
     rt_unlock(mask);
 }
 
-/* A probed library's constructor may run before this one, and attaches the process itself. */
-__attribute__((constructor)) static void process_starts(void)
+void rt_process_note_binding(void)
 {
+    rt_process_note_thread_binding(0);
+}
+
+/* A probed library's constructor may run before this one, and attaches the process itself. */
+__attribute__((constructor(101))) static void process_starts(int argc, char **argv)
+{
+    (void)argc;
     if (!rt_process_attach())
         return;
+    settings.first_thread = arch_thread_pointer();
+    rt_unwind_start(argv);
+    rt_modules_start();
     if (!rt_clock_is_counter)
         settings.fast_clock = (int (*)(clockid_t, struct timespec *))rt_find_symbol(
                                   "__vdso_clock_gettime", RT_FROM_START)

@@ -10,7 +10,8 @@ struct rt_process {
     bool unmeasured;
     bool warned;
     int lock;
-    uint64_t epoch; /* counts the changes that every thread must look at */
+    uint64_t cpu_origin_ns; /* the first thread's CPU clock at record->started */
+    uint64_t epoch;         /* counts the changes that every thread must look at */
     struct rt_thread *threads, *spare_threads;
     struct store_stream stream; /* under the lock */
     struct store_file file;
@@ -33,6 +34,8 @@ void rt_process_set_paused(bool paused);
 /* The fact "problem", as "KIND MESSAGE", becomes one of the report's problems. */
 void rt_process_add_fact(const char *name, const char *value);
 void rt_process_note_binding(void);
+/* Notes the CPUs that one thread may run on. The end of the process does so for every thread. */
+void rt_process_note_thread_binding(uint32_t thread_id);
 
 /* Counts something of the process that could not be stored, and warns once. */
 void rt_process_lost(int error);
@@ -47,7 +50,12 @@ void rt_restore_signals(uint64_t mask);
 
 /* Blocks signals too. Not recursive. */
 uint64_t rt_lock(void);
+/* Without `may_wait`, fails if another thread has the lock. */
+bool rt_lock_if(bool may_wait, uint64_t *mask);
 void rt_unlock(uint64_t mask);
+
+/* Whether the calling thread runs on the stack that the kernel gave the program. */
+bool rt_is_on_first_stack(void);
 
 /* Zeroed memory that is never freed, or null. The caller holds the lock. */
 void *rt_keep(size_t size);

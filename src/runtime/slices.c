@@ -9,6 +9,7 @@ static void read_cpu_clock(struct rt_thread *thread, uint64_t now)
     thread->cpu_mark =
         (struct store_anchor){.ticks = now, .monotonic_ns = clock_nanoseconds(CLOCK_MONOTONIC)};
     thread->cpu_ns = clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    thread->location->cpu_ns = thread->cpu_ns - thread->cpu_origin_ns;
 }
 
 static uint64_t slice_index(const struct store_location *location, uint64_t ticks)
@@ -109,12 +110,22 @@ void rt_slices_add(struct rt_thread *thread, uint64_t until, enum rt_activity ac
     rt_restore_signals(mask);
 }
 
+void rt_slices_recount_as_mpi(struct rt_thread *thread, uint64_t ticks)
+{
+    struct store_location *location = thread->location;
+    for (size_t i = (size_t)(thread->slice - location->slices) + 1;
+         ticks && i-- && !location->slices_closed;) {
+        uint64_t moved = MIN(ticks, location->slices[i].computing);
+        location->slices[i].computing -= moved;
+        location->slices[i].mpi += moved;
+        ticks -= moved;
+    }
+}
+
 void rt_slices_flush(struct rt_thread *thread, uint64_t now)
 {
-    if (thread->location->slices_closed)
-        return;
     rt_slices_add(thread, now, RT_COMPUTING);
-    add_off_cpu(thread, thread->location->sliced, true);
+    add_off_cpu(thread, thread->location->sliced, !thread->location->slices_closed);
 }
 
 void rt_slices_close(struct rt_thread *thread, uint64_t now)

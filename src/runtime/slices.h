@@ -17,6 +17,9 @@ void rt_slices_flush(struct rt_thread *thread, uint64_t now);
 /* Flushes, and slices nothing afterwards. */
 void rt_slices_close(struct rt_thread *thread, uint64_t now);
 
+/* Moves so much of the latest computing to MPI. */
+void rt_slices_recount_as_mpi(struct rt_thread *thread, uint64_t ticks);
+
 /* Counts an MPI call, and the computing before it. */
 ALWAYS_INLINE void rt_slices_add_mpi(struct rt_thread *thread, uint64_t entered, uint64_t left)
 {

@@ -1,5 +1,6 @@
 #include "runtime/stack.h"
 
+#include "runtime/calls.h"
 #include "runtime/regions.h"
 
 #include <string.h>
@@ -32,25 +33,39 @@ void rt_stack_start(struct rt_thread *thread)
     move_stack(thread, &frame, 0, RT_FIRST_FRAMES);
 }
 
-COLD static bool grow_stack(struct rt_thread *thread)
+bool rt_grow_stack(struct rt_thread *thread)
 {
     uint64_t mask = rt_block_signals();
     size_t depth = rt_depth(thread);
     bool grown = move_stack(thread, thread->base, depth, 2 * (depth + 1));
     rt_restore_signals(mask);
     if (!grown)
-        rt_thread_lost(thread);
+        rt_thread_lost(thread, thread->stream.error);
     return grown;
+}
+
+bool rt_push_node(struct rt_thread *thread, struct store_node *node, int64_t stack_pointer)
+{
+    struct store_location *location = thread->location;
+    if (UNLIKELY(location->top == location->limit) && !rt_grow_stack(thread))
+        return false;
+    rt_open_frame(location, rt_top(location), node, stack_pointer, rt_now());
+    return true;
 }
 
 bool rt_push(struct rt_thread *thread, uint64_t key, int64_t stack_pointer)
 {
-    struct store_location *location = thread->location;
-    if (UNLIKELY(location->top == location->limit) && !grow_stack(thread))
-        return false;
-    struct store_node *node = rt_child(thread, rt_top(location), key);
-    rt_open_frame(location, rt_top(location), node, stack_pointer, rt_now());
-    return true;
+    return rt_push_node(thread, rt_child(thread, rt_top(thread->location), key), stack_pointer);
+}
+
+/* A probed function may have been called by code without probes. */
+static bool push_probe(struct rt_thread *thread, uint64_t key, int64_t slot, int64_t stack_pointer)
+{
+    if (STORE_KEY_TAG(key) != STORE_TAG_FUNCTION)
+        return rt_push(thread, key, stack_pointer);
+    struct store_node *node = rt_find_node(thread, rt_top(thread->location)->id.scope, key);
+    return rt_push_node(thread, node ? node : rt_node_under_callers(thread, key, slot),
+                        stack_pointer);
 }
 
 static void close_above(struct store_location *location, const struct store_frame *frame,
@@ -68,7 +83,7 @@ int64_t rt_heal(struct rt_thread *thread, int64_t slot)
     if (LIKELY(slot < frame->stack_pointer))
         return slot;
     /* A higher address on another stack says nothing about the frames of the thread's own. */
-    if (slot != frame->stack_pointer && rt_is_foreign_stack(thread, slot)) {
+    if (slot != frame->stack_pointer && rt_is_foreign_stack(slot)) {
         while (frame->stack_pointer < 0 && rt_frame_slot(frame) <= slot)
             frame--;
         slot |= RT_FOREIGN;
@@ -85,7 +100,7 @@ bool rt_enter(uint64_t key, int64_t slot)
     struct rt_thread *thread = rt_is_paused() ? NULL : rt_claim(slot);
     if (!thread)
         return false;
-    bool pushed = rt_push(thread, key, rt_heal(thread, slot));
+    bool pushed = push_probe(thread, key, slot, rt_heal(thread, slot));
     rt_release(thread);
     return pushed;
 }
@@ -105,7 +120,7 @@ bool rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site)
         while (*(const uintptr_t *)bottom != call_site)
             bottom += 8;
     }
-    bool done = rt_push(thread, key, rt_heal(thread, bottom) - bottom + slot);
+    bool done = push_probe(thread, key, slot, rt_heal(thread, bottom) - bottom + slot);
     rt_release(thread);
     return done;
 }

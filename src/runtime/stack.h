@@ -6,6 +6,7 @@
  * uses no vector register. */
 #pragma once
 
+#include "runtime/definitions.h"
 #include "runtime/tree.h"
 
 /* What rt_stack_start takes from the stream. */
@@ -50,6 +51,17 @@ static inline bool rt_frame_is_call(const struct store_frame *frame)
     return tag != STORE_TAG_FUNCTION && tag < STORE_TAG_CALL_END;
 }
 
+/* A library call in which none of the program's code is expected to run. */
+static inline bool rt_frame_is_opaque(const struct store_frame *frame)
+{
+    uint64_t key = rt_frame_node(frame)->key;
+    uint32_t region = rt_frame_is_call(frame)                  ? STORE_KEY_TAG(key)
+                      : STORE_KEY_TAG(key) == STORE_TAG_REGION ? (uint32_t)key
+                                                               : 0;
+    return region >= STORE_FIRST_DEFINED_REGION && region < RT_FIRST_NAMED_REGION &&
+           !(rt_region_flags(region) & STORE_REGION_BODY);
+}
+
 /* Gives the time since the last event to the open node. If the writer dies between the two stores,
  * the reader finds the time missing and adds it; the other order would count it twice. */
 ALWAYS_INLINE void rt_charge_node(struct store_location *location, struct store_node *node,
@@ -84,45 +96,64 @@ ALWAYS_INLINE void rt_close_frame(struct store_location *location, struct store_
     PUBLISH(location->top, (uint64_t)(top - 1));
 }
 
-/* Starts an update if the gate is open and none is under way; else returns null. */
-ALWAYS_INLINE struct store_location *rt_pass_gate(const struct rt_thread *thread, int64_t slot)
+/* The hot path only reads until it has read the clock: on some processors the clock waits for
+ * earlier stores, and with them for every load that their addresses came from. Returns the top
+ * frame if the gate is open and no update is under way. */
+ALWAYS_INLINE struct store_frame *rt_peek(const struct rt_thread *thread,
+                                          struct store_location **location)
 {
-    struct store_location *location = __atomic_load_n(&thread->gate, __ATOMIC_RELAXED);
-    if (UNLIKELY(!location || location->busy))
-        return NULL;
+    *location = __atomic_load_n(&thread->gate, __ATOMIC_RELAXED);
+    return LIKELY(*location && !(*location)->busy) ? rt_top(*location) : NULL;
+}
+
+/* False if a signal handler's probes have changed what was read since rt_peek. */
+ALWAYS_INLINE bool rt_begin_update(struct store_location *location, const struct store_frame *top,
+                                   int64_t slot, uint64_t now)
+{
     location->busy = (uint64_t)slot;
     COMPILER_BARRIER();
-    return location;
+    if (LIKELY(rt_top(location) == top && (int64_t)(now - location->last) >= 0))
+        return true;
+    PUBLISH(location->busy, 0);
+    return false;
+}
+
+ALWAYS_INLINE bool rt_try_open(struct store_location *location, struct store_frame *top,
+                               struct store_node *node, int64_t slot)
+{
+    if (UNLIKELY(!node || slot >= top->stack_pointer || (uint64_t)top == location->limit ||
+                 !(~node->visits & (RT_REVIEW_INTERVAL - 1))))
+        return false;
+    uint64_t now = clock_counter();
+    if (UNLIKELY(!rt_begin_update(location, top, slot, now)))
+        return false;
+    rt_open_frame(location, top, node, slot, now);
+    PUBLISH(location->busy, 0);
+    return true;
 }
 
 /* The hot path. Each returns false, having changed nothing, if the slow path must do the event. */
 ALWAYS_INLINE bool rt_try_enter(uint64_t key, int64_t slot)
 {
     const struct rt_thread *thread = rt_self;
-    struct store_location *location = rt_pass_gate(thread, slot);
-    if (UNLIKELY(!location))
-        return false;
-    struct store_frame *top = rt_top(location);
-    struct store_node *node = rt_find_node(thread, top->id.scope, key);
-    bool simple = node && slot < top->stack_pointer && (uint64_t)top != location->limit &&
-                  (~node->visits & (RT_REVIEW_INTERVAL - 1));
-    if (LIKELY(simple))
-        rt_open_frame(location, top, node, slot, clock_counter());
-    PUBLISH(location->busy, 0);
-    return simple;
+    struct store_location *location;
+    struct store_frame *top = rt_peek(thread, &location);
+    return LIKELY(top) &&
+           rt_try_open(location, top, rt_find_node(thread, top->id.scope, key), slot);
 }
 
 ALWAYS_INLINE bool rt_try_leave(int64_t slot)
 {
-    struct store_location *location = rt_pass_gate(rt_self, slot);
-    if (UNLIKELY(!location))
+    struct store_location *location;
+    struct store_frame *top = rt_peek(rt_self, &location);
+    if (UNLIKELY(!top || top->stack_pointer != slot))
         return false;
-    struct store_frame *top = rt_top(location);
-    bool simple = top->stack_pointer == slot;
-    if (LIKELY(simple))
-        rt_close_frame(location, top, clock_counter());
+    uint64_t now = clock_counter();
+    if (UNLIKELY(!rt_begin_update(location, top, slot, now)))
+        return false;
+    rt_close_frame(location, top, now);
     PUBLISH(location->busy, 0);
-    return simple;
+    return true;
 }
 
 /* The slow paths. They say whether the event opened or closed a frame. */
@@ -145,8 +176,12 @@ void rt_stack_start(struct rt_thread *thread);
  * frame takes as its stack_pointer. */
 int64_t rt_heal(struct rt_thread *thread, int64_t slot);
 
+/* Doubles the room for frames, which moves them. False if there is no room. */
+COLD bool rt_grow_stack(struct rt_thread *thread);
+
 /* False if the stack has no room. */
 bool rt_push(struct rt_thread *thread, uint64_t key, int64_t stack_pointer);
+bool rt_push_node(struct rt_thread *thread, struct store_node *node, int64_t stack_pointer);
 
 /* Adds to a metric of the open node. */
 ALWAYS_INLINE void rt_add_value(struct rt_thread *thread, uint32_t metric, unsigned bucket,

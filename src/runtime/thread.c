@@ -2,10 +2,11 @@
 
 #include "base/syscall.h"
 #include "runtime/arch/arch.h"
+#include "runtime/calls.h"
 #include "runtime/fork.h"
 #include "runtime/modules.h"
+#include "runtime/sampler.h"
 #include "runtime/slices.h"
-#include "runtime/stack.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -46,13 +47,16 @@ static struct rt_thread *register_thread(void)
 static void discard_thread(struct rt_thread *thread)
 {
     rt_self = &ended;
+    rt_sampler_stop(thread);
+    rt_paths_free(thread);
     rt_tree_free(thread);
     rt_scratch_replace(thread->scratch, 0);
-    store_stream_close(&thread->stream);
     uint64_t mask = rt_lock();
     *thread->link = thread->next;
     if (thread->next)
         thread->next->link = thread->link;
+    /* Under the lock, since its holder may read the location of any listed thread. */
+    store_stream_close(&thread->stream);
     thread->next = rt_process.spare_threads;
     rt_process.spare_threads = thread;
     rt_unlock(mask);
@@ -108,6 +112,9 @@ static bool start_location(struct rt_thread *thread, const struct store_process 
     location->started = location->last = thread->is_first ? process->started : rt_now();
     location->paused = thread->is_first ? 0 : store_paused_until(process->pause, location->started);
     thread->location = location;
+    /* The first thread may attach long after the process did. */
+    thread->cpu_origin_ns =
+        thread->is_first ? rt_process.cpu_origin_ns : clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
     rt_slices_restart(thread, location->started);
     store_commit(&thread->stream, location);
     rt_stack_start(thread);
@@ -124,7 +131,10 @@ COLD static void attach(int64_t slot)
     struct rt_thread *thread = rt_self->location || rt_self == &ended ? NULL : register_thread();
     if (thread && start_location(thread, process)) {
         rt_self = thread;
+        thread->wants_paths = rt_sample_rate;
+        thread->polls_stale = true;
         rt_fork_restore_stack(thread, slot);
+        rt_sampler_start(thread);
         arch_call_out(watch_for_exit, thread);
     } else if (thread) {
         rt_process_lost(thread->stream.error);
@@ -133,9 +143,9 @@ COLD static void attach(int64_t slot)
     rt_restore_signals(mask);
 }
 
-bool rt_is_foreign_stack(const struct rt_thread *thread, int64_t slot)
+bool rt_is_foreign_stack(int64_t slot)
 {
-    if (!thread->is_first && (uintptr_t)slot > arch_thread_pointer())
+    if (!rt_is_on_first_stack() && (uintptr_t)slot > arch_thread_pointer())
         return true;
     stack_t signal_stack = {0};
     SYS(sigaltstack, 0, &signal_stack);
@@ -149,7 +159,7 @@ struct rt_thread *rt_claim_attached(int64_t slot)
     if (!location)
         return NULL;
     /* An update that is no longer below us on the stack was left by a handler's siglongjmp. */
-    if (location->busy && (slot < (int64_t)location->busy || rt_is_foreign_stack(thread, slot))) {
+    if (location->busy && (slot < (int64_t)location->busy || rt_is_foreign_stack(slot))) {
         location->interrupted++;
         return NULL;
     }
@@ -189,6 +199,7 @@ uint64_t rt_catch_up(struct rt_thread *thread)
     if (UNLIKELY(thread->unload_count != unload_count)) {
         thread->unload_count = unload_count;
         rt_tree_hide_unloaded(thread);
+        rt_paths_clear(thread);
     }
     uint64_t pause = OBSERVE(rt_process.record->pause), now = rt_now();
     if (UNLIKELY(pause)) {
@@ -218,10 +229,10 @@ void rt_threads_alert(void)
         PUBLISH(thread->gate, NULL);
 }
 
-void rt_thread_lost(struct rt_thread *thread)
+void rt_thread_lost(struct rt_thread *thread, int error)
 {
     thread->location->lost_events++;
-    rt_warn_no_room(thread->stream.error);
+    rt_warn_no_room(error);
 }
 
 struct rt_scratch rt_scratch_replace(struct rt_scratch old, size_t size)

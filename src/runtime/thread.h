@@ -13,6 +13,16 @@ struct rt_scratch {
     size_t size;
 };
 
+struct rt_sampler {
+    void *event; /* the mapped page of its perf event, or null */
+    int timer;
+    bool has_timer;
+    uint64_t cpu_ns, signals, kept;
+    uint64_t *places;
+    struct store_channel *channel;
+    struct store_stream stream;
+};
+
 /* Lives in a page that the kernel zeroes in a forked child, which closes the gate there. */
 struct rt_thread {
     /* The location, or null to send the next event down the slow path. Any thread may close it. */
@@ -21,6 +31,10 @@ struct rt_thread {
     uint64_t table_mask;
     struct store_slice *slice; /* the one that holds location->sliced */
     uint64_t slice_end;
+    struct rt_paths *paths; /* see calls.h */
+    bool wants_paths;
+    bool in_untimed_call; /* in a library call that has no frame */
+    bool polls_stale;     /* the nodes and paths that polls remember may be wrong */
 
     struct store_location *location; /* null: not attached */
     struct store_frame *base;        /* frame 0 of the stack */
@@ -33,8 +47,11 @@ struct rt_thread {
     uint64_t epoch, unload_count, pause; /* the process's, as last seen */
     struct store_anchor cpu_mark;        /* when the CPU clock was last read */
     uint64_t cpu_ns;
+    uint64_t cpu_origin_ns; /* at the location's start */
     struct rt_scratch scratch;
     uint32_t request_capacity;
+    uintptr_t stack_low, stack_high; /* 0 until first needed */
+    struct rt_sampler sampler;
     struct rt_thread *next, **link;
     struct store_stream stream;
     struct store_node *first_table[RT_FIRST_TABLE_SLOTS];
@@ -56,10 +73,10 @@ uint64_t rt_catch_up(struct rt_thread *thread);
 void rt_release(struct rt_thread *thread);
 
 /* Whether this position is on a signal or coroutine stack that may lie above the thread's own. */
-bool rt_is_foreign_stack(const struct rt_thread *thread, int64_t slot);
+bool rt_is_foreign_stack(int64_t slot);
 
 /* Counts an event that found no room. */
-void rt_thread_lost(struct rt_thread *thread);
+void rt_thread_lost(struct rt_thread *thread, int error);
 
 COLD struct rt_scratch rt_scratch_replace(struct rt_scratch old, size_t size);
 

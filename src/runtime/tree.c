@@ -3,6 +3,7 @@
 #include "base/syscall.h"
 #include "runtime/budget.h"
 #include "runtime/modules.h"
+#include "runtime/stack.h"
 
 /* No code address has this bit, so a key that has it matches no event. */
 #define HIDDEN_BIT (UINT64_C(1) << 47)
@@ -28,10 +29,21 @@ static void insert(struct store_node **table, uint64_t mask, struct store_node *
     table[slot & mask] = node;
 }
 
+/* An outgrown table stays mapped until the thread ends, since a signal handler may grow the table
+ * under a look-up. Each has the address of the one before in a slot past its end. */
+static size_t table_size(uint64_t slots)
+{
+    return (slots + 1) * sizeof(void *);
+}
+
 void rt_tree_free(struct rt_thread *thread)
 {
-    if (thread->table && thread->table != thread->first_table)
-        SYS(munmap, thread->table, (thread->table_mask + 1) * sizeof(void *));
+    struct store_node **table = thread->table;
+    for (uint64_t slots = thread->table_mask + 1; slots > RT_FIRST_TABLE_SLOTS; slots /= 2) {
+        struct store_node **earlier = (struct store_node **)table[slots];
+        SYS(munmap, table, table_size(slots));
+        table = earlier;
+    }
 }
 
 /* A sparse table, because each collision costs the hot path a mispredicted branch. */
@@ -41,13 +53,13 @@ static bool make_room_in_table(struct rt_thread *thread)
     uint64_t sparseness = thread->node_count < 4096 ? 8 : 3;
     if (thread->node_count * sparseness < slots)
         return true;
-    struct store_node **table = sys_pages(2 * slots * sizeof(void *));
+    struct store_node **table = sys_pages(table_size(2 * slots));
     if (!table)
         return thread->node_count + 1 < slots;
     for (uint64_t i = 0; i < slots; i++)
         if (thread->table[i])
             insert(table, 2 * slots - 1, thread->table[i]);
-    rt_tree_free(thread);
+    table[2 * slots] = (struct store_node *)thread->table;
     thread->table = table;
     thread->table_mask = 2 * slots - 1;
     return true;
@@ -94,8 +106,7 @@ static struct store_node *revive(const struct rt_thread *thread, uint32_t parent
     }
 }
 
-struct store_node *rt_add_node(struct rt_thread *thread, const struct store_frame *parent,
-                               uint64_t key)
+struct store_node *rt_add_node(struct rt_thread *thread, uint32_t parent, uint64_t key)
 {
     struct store_node *node = NULL;
     if (!thread->stream.error || store_stream_reserve(&thread->stream, 2 * sizeof *node)) {
@@ -105,10 +116,10 @@ struct store_node *rt_add_node(struct rt_thread *thread, const struct store_fram
         bool foldable =
             STORE_KEY_TAG(key) == STORE_TAG_FUNCTION || STORE_KEY_TAG(key) == STORE_TAG_REGION;
         bool at_limit =
-            parent - thread->base >= RT_DEEPEST_PATH - 1 || thread->node_count >= RT_MOST_NODES;
-        node = revive(thread, parent->id.scope, key, place);
+            rt_depth(thread) >= RT_DEEPEST_PATH - 1 || thread->node_count >= RT_MOST_NODES;
+        node = revive(thread, parent, key, place);
         if (!node)
-            node = create(thread, parent->id.scope, key, place, foldable && at_limit);
+            node = create(thread, parent, key, place, foldable && at_limit);
         if (STORE_KEY_TAG(key) != STORE_TAG_FUNCTION &&
             (STORE_KEY_TAG(key) < STORE_TAG_CALL_END || STORE_KEY_TAG(key) == STORE_TAG_REGION))
             rt_budget_protect_open_functions(thread);
@@ -116,7 +127,7 @@ struct store_node *rt_add_node(struct rt_thread *thread, const struct store_fram
     }
     if (node)
         return node;
-    rt_thread_lost(thread);
+    rt_thread_lost(thread, thread->stream.error);
     return thread->lost_node;
 }
 

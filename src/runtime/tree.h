@@ -1,6 +1,7 @@
 /* A thread's call tree. Only its thread touches it, during an update (see rt_claim). */
 #pragma once
 
+#include "runtime/arch/arch.h"
 #include "runtime/thread.h"
 
 /* Past either limit, new nodes become siblings of their caller. Visits and exclusive times stay
@@ -16,18 +17,21 @@ static inline uint64_t rt_link_key(const struct rt_thread *owner, uint32_t node)
     return STORE_KEY(STORE_TAG_LINK, (uint64_t)owner->stream.id << RT_LINK_NODE_BITS | node);
 }
 
+/* A CRC is linear, so the parent is scrambled before it meets the key. */
+#define RT_PARENT_SPREAD 0x61c88647U
+
 ALWAYS_INLINE uint64_t rt_node_hash(uint32_t parent, uint64_t key)
 {
-    /* The tag is folded down, since a product's middle bits do not depend on a factor's top ones.
-     */
-    return ((key ^ (key >> 29) ^ (uint64_t)parent << 20) * HASH_MULTIPLIER) >> 40;
+    return arch_hash(parent * RT_PARENT_SPREAD, key);
 }
 
 ALWAYS_INLINE struct store_node *rt_find_node(const struct rt_thread *thread, uint32_t parent,
                                               uint64_t key)
 {
     for (uint64_t slot = rt_node_hash(parent, key);; slot++) {
-        struct store_node *node = thread->table[slot & thread->table_mask];
+        /* The mask first: an old mask fits a new table, but not the other way round. */
+        uint64_t mask = OBSERVE(thread->table_mask);
+        struct store_node *node = thread->table[slot & mask];
         if (UNLIKELY(!node) || LIKELY(node->key == key && node->parent == parent))
             return node;
     }
@@ -37,14 +41,19 @@ ALWAYS_INLINE struct store_node *rt_find_node(const struct rt_thread *thread, ui
 struct store_node *rt_tree_start(struct rt_thread *thread);
 
 /* Returns thread->lost_node if there is no room. */
-COLD struct store_node *rt_add_node(struct rt_thread *thread, const struct store_frame *parent,
-                                    uint64_t key);
+COLD struct store_node *rt_add_node(struct rt_thread *thread, uint32_t parent, uint64_t key);
+
+/* Finds or adds a node. */
+ALWAYS_INLINE struct store_node *rt_node(struct rt_thread *thread, uint32_t parent, uint64_t key)
+{
+    struct store_node *node = rt_find_node(thread, parent, key);
+    return LIKELY(node) ? node : rt_add_node(thread, parent, key);
+}
 
 ALWAYS_INLINE struct store_node *rt_child(struct rt_thread *thread,
                                           const struct store_frame *parent, uint64_t key)
 {
-    struct store_node *node = rt_find_node(thread, parent->id.scope, key);
-    return LIKELY(node) ? node : rt_add_node(thread, parent, key);
+    return rt_node(thread, parent->id.scope, key);
 }
 
 ALWAYS_INLINE void rt_widen_range(struct store_node *node, int64_t value)

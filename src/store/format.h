@@ -12,6 +12,7 @@
 #define STORE_JOB_FILE "job"
 #define STORE_JOB_MAGIC "stave-job "
 #define STORE_NAMES_FILE "names"
+#define STORE_KERNEL_MODULE "[vdso]" /* the path of the one module that has no file */
 
 enum {
     STORE_VERSION = 1,
@@ -201,7 +202,13 @@ struct store_region {
 };
 
 /* Regions that every process has without defining them. */
-enum { STORE_REGION_ROOT, STORE_REGION_PAUSED, STORE_REGION_LOST, STORE_FIRST_DEFINED_REGION = 8 };
+enum {
+    STORE_REGION_ROOT,
+    STORE_REGION_PAUSED,
+    STORE_REGION_LOST,
+    STORE_REGION_UNKNOWN_CALLERS,
+    STORE_FIRST_DEFINED_REGION = 8
+};
 
 /* The probes of the function at `place` were switched off for the budget's sake. */
 struct store_retired {
@@ -282,6 +289,8 @@ struct store_slice {
     uint64_t computing, mpi, off_cpu;
 };
 
+enum store_sampling { STORE_NOT_SAMPLED, STORE_SAMPLED_BY_EVENT, STORE_SAMPLED_BY_TIMER };
+
 struct store_location {
     uint32_t head;
     uint32_t process;
@@ -299,9 +308,14 @@ struct store_location {
     uint32_t request_count;             /* operations at `requests` that the open call awaits */
     uint64_t requests;                  /* address */
     struct store_operation blocking[2]; /* what the open call itself does */
-    uint64_t slice_origin;              /* slice i starts at slice_origin + (i << slice_shift) */
-    uint64_t slices_closed;             /* the tick after which nothing is sliced, or 0 */
-    uint64_t sliced;                    /* all time up to this tick is in the slices */
+    uint64_t cpu_ns;                    /* its CPU time, when last read */
+    uint64_t untimed;                   /* visits that were counted without reading the clock */
+    uint64_t sample_signals;            /* kept or not */
+    uint32_t sampling;
+    uint32_t sample_rate;   /* as asked for */
+    uint64_t slice_origin;  /* slice i starts at slice_origin + (i << slice_shift) */
+    uint64_t slices_closed; /* the tick after which nothing is sliced, or 0 */
+    uint64_t sliced;        /* all time up to this tick is in the slices */
     uint16_t slice_count;
     uint16_t slice_shift;
     uint32_t slice_sequence; /* odd while slices merge */
@@ -386,7 +400,10 @@ struct store_channel {
     uint64_t lost; /* samples or events that found no room */
 };
 
-enum store_sample_flag { STORE_SAMPLE_COMPLETE = 1 /* unwound to the thread's root */ };
+enum store_sample_flag {
+    STORE_SAMPLE_COMPLETE = 1, /* unwound to the function of its node, or to the thread's root */
+    STORE_SAMPLE_IN_CALL = 2,  /* inside a measured library call, and not unwound */
+};
 
 struct store_sample {
     uint32_t head;
@@ -396,7 +413,7 @@ struct store_sample {
     uint32_t metric; /* 0: CPU time */
     uint16_t flags;
     uint16_t depth;
-    uint64_t places[]; /* the interrupted instruction, then return addresses outwards */
+    uint64_t places[]; /* the interrupted instruction plus 1, then return addresses outwards */
 };
 
 /* A block of trace events that decodes by itself; store/events.h has the encoding. */
@@ -412,13 +429,16 @@ struct store_events {
 
 /* The names file: one stream of resolved places. */
 
+/* A return address has one for its function, then one for each function inlined there. */
 struct store_name {
     uint32_t head;
-    uint32_t line;
+    uint32_t line;   /* in this function */
     uint64_t module; /* a hash of its identity */
     uint64_t offset;
-    uint32_t use; /* 0: a function's own address; 1: a return address */
-    char text[];  /* function, then source file; both terminated */
+    uint16_t use;   /* 0: a function's own address; 1: a return address */
+    uint16_t flags; /* 1: not shown, as an outlined parallel body or a stub */
+    uint32_t declared_line;
+    char text[]; /* function, then source file; both terminated */
 };
 
 _Static_assert(sizeof(struct store_chunk) == 64 && sizeof(struct store_node) == 64,

@@ -40,9 +40,10 @@ enum mpi_option {
     POLL = 8,       /* asks whether something is done, without waiting */
     SETUP = 16,     /* see store_region_flag */
     HELPER = 32,
+
 };
 
-/* The details that families take. */
+/* The details that families take. A plain poll's is the position of its flag. */
 enum { MPI_TWO_BUFFERS, MPI_ONE_BUFFER };
 enum { MPI_COMPLETES_ONE, MPI_COMPLETES_ANY, MPI_COMPLETES_ALL, MPI_COMPLETES_SOME };
 enum { MPI_MOVES_PUT, MPI_MOVES_GET, MPI_MOVES_GET_ACCUMULATE, MPI_MOVES_FETCH, MPI_MOVES_SWAP };
@@ -85,6 +86,7 @@ struct mpi_call {
     const struct mpi_function *function;
     mpi_word *args; /* `before` may change them */
     int64_t slot;
+    unsigned options, arity;  /* the function's, where the compiler can follow them */
     struct rt_thread *thread; /* null if the call is not being recorded; claimed during `after` */
     int result;
     /* From `before` to `after`. */
@@ -93,22 +95,10 @@ struct mpi_call {
     mpi_word status[MPI_LARGEST_STATUS / sizeof(mpi_word)];
 };
 
-/* Where a wrapper keeps the function that it forwards to. */
-struct mpi_target {
-    uintptr_t address;
-    unsigned unloads;
-};
-
-/* Records the call and forwards it to the next definition of `symbol`. `frame` is the wrapper's
- * frame address, and `args` has room for six words or the function's arguments, if more. */
-int mpi_intercept(const struct mpi_function *function, mpi_word *args, void *frame,
-                  struct mpi_target *target, const char *symbol);
-
 typedef void mpi_hook(struct mpi_call *call);
 mpi_hook mpi_after_init, mpi_before_finalize, mpi_after_finalize, mpi_after_session_init,
     mpi_before_session_finalize, mpi_before_abort;
-mpi_hook mpi_before_send, mpi_after_send, mpi_before_receive, mpi_after_receive,
-    mpi_after_matched_receive, mpi_before_exchange, mpi_after_exchange, mpi_after_partitioned,
+mpi_hook mpi_after_matched_receive, mpi_before_exchange, mpi_after_exchange, mpi_after_partitioned,
     mpi_before_probe;
 mpi_hook mpi_before_complete, mpi_after_complete, mpi_after_start, mpi_before_request_free;
 mpi_hook mpi_before_collective, mpi_after_collective, mpi_after_neighbours;
@@ -117,7 +107,7 @@ mpi_hook mpi_after_one_sided, mpi_after_file;
 
 static inline bool mpi_has(const struct mpi_call *call, unsigned options)
 {
-    return call->function->options & options;
+    return call->options & options;
 }
 
 static inline bool mpi_is_blocking(const struct mpi_call *call)
@@ -127,7 +117,7 @@ static inline bool mpi_is_blocking(const struct mpi_call *call)
 
 static inline mpi_word *mpi_last_argument(const struct mpi_call *call)
 {
-    return &call->args[call->function->arity - 1];
+    return &call->args[call->arity - 1];
 }
 
 static inline int64_t mpi_count_argument(const struct mpi_call *call, unsigned index)

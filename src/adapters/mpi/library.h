@@ -23,7 +23,7 @@ struct mpi_abi {
     int any_source, proc_null, root, error_in_status;
     int cartesian, graph, distributed_graph;
     mpi_word in_place, status_ignore;
-    mpi_word world, self, comm_null, no_op;
+    mpi_word world, self, comm_null, no_op, empty_request;
 };
 
 /* The library's own functions that the adapter asks. All are local: none involves another rank. */
@@ -91,6 +91,21 @@ static inline int64_t mpi_status_bytes(mpi_word status)
     if (mpi.abi.kind == MPI_ABI_OPEN_MPI)
         return fields[3] ? -1 : (int64_t)((uint64_t)fields[5] << 32 | fields[4]);
     return fields[1] & 1 ? -1 : (int64_t)((uint64_t)(fields[1] >> 1) << 32 | fields[0]);
+}
+
+/* The same for a receive, and -1 also if it was from MPI_PROC_NULL. */
+static inline int64_t mpi_status_message(mpi_word status)
+{
+    int source = ((const int *)status)[mpi.abi.kind == MPI_ABI_OPEN_MPI ? 0 : 2];
+    return source == mpi.abi.proc_null ? -1 : mpi_status_bytes(status);
+}
+
+/* Whether this is a handle that the library gives all requests that are complete from the start. */
+static inline bool mpi_is_shared_request(mpi_word request)
+{
+    enum { MPICH_KIND_SHIFT = 26, MPICH_BUILT_IN_REQUEST = 0x1b };
+    return mpi.abi.kind == MPI_ABI_OPEN_MPI ? request == mpi.abi.empty_request
+                                            : request >> MPICH_KIND_SHIFT == MPICH_BUILT_IN_REQUEST;
 }
 
 /* Only for arguments that the library has accepted. With no elements, the type may be invalid. */

@@ -28,15 +28,42 @@ struct mpi_completion {
 
 static struct mpi_table entries;
 
+int mpi_large_requests;
+
+static bool is_large(const struct mpi_request *request)
+{
+    enum { LARGE_BYTES = 256 << 10 };
+    return request->sent >= LARGE_BYTES || request->received >= LARGE_BYTES ||
+           request->yield >= MPI_YIELDS_READ;
+}
+
+static void count_large(const struct entry *entry, int change)
+{
+    if (!mpi.many_threads && entry->state & 1 && is_large(&entry->request))
+        mpi_large_requests += change;
+}
+
 static void set_active(struct entry *entry, bool active)
 {
+    count_large(entry, -1);
     PUBLISH(entry->state, (entry->state | 1) + 1 + active);
+    count_large(entry, 1);
 }
 
 void mpi_track(const struct mpi_call *call, const struct mpi_request *request)
 {
-    struct entry *entry = mpi_make_entry(&entries, mpi_handle_at(*mpi_last_argument(call), 0));
+    mpi_word handle = mpi_handle_at(*mpi_last_argument(call), 0);
+    /* Such requests cannot be told apart later, so their bytes count now. */
+    if (mpi_is_shared_request(handle)) {
+        if (request->yield == MPI_YIELDS_BYTES) {
+            mpi_add_bytes(call, STORE_BYTES_SENT, request->sent);
+            mpi_add_bytes(call, STORE_BYTES_RECEIVED, request->received);
+        }
+        return;
+    }
+    struct entry *entry = mpi_make_entry(&entries, handle);
     if (entry) {
+        set_active(entry, false);
         entry->request = *request;
         set_active(entry, mpi_has(call, IMMEDIATE));
     }
@@ -68,8 +95,8 @@ void mpi_before_request_free(struct mpi_call *call)
     struct entry *entry =
         call->args[0] ? mpi_find_entry(&entries, mpi_handle_at(call->args[0], 0)) : NULL;
     if (entry) {
-        entry->request = (struct mpi_request){0};
         set_active(entry, false);
+        entry->request = (struct mpi_request){0};
     }
 }
 
@@ -155,12 +182,12 @@ static void finish(const struct mpi_call *call, int index, int status_index)
     if (mpi.many_threads)
         ATOMIC_REPLACE(awaited->entry->state, &awaited->state, awaited->state + 1);
     else
-        awaited->entry->state = awaited->state + 1;
+        set_active(awaited->entry, false);
     switch (awaited->yield) {
     case MPI_YIELDS_NOTHING:
         break;
     case MPI_YIELDS_MESSAGE:
-        mpi_add_message(call, STORE_BYTES_RECEIVED, mpi_status_bytes(status));
+        mpi_add_message(call, STORE_BYTES_RECEIVED, mpi_status_message(status));
         break;
     case MPI_YIELDS_KNOWN_MESSAGE:
         mpi_add_message(call, STORE_BYTES_RECEIVED, awaited->received);

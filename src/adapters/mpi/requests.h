@@ -20,6 +20,9 @@ struct mpi_request {
     enum mpi_yield yield;
 };
 
+/* How many active requests may take long to finish. Not kept under MPI_THREAD_MULTIPLE. */
+extern HIDDEN int mpi_large_requests;
+
 /* Notes the request that the call has put in its last argument. */
 void mpi_track(const struct mpi_call *call, const struct mpi_request *request);
 

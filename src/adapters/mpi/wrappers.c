@@ -1,6 +1,6 @@
 /* The exported symbols. MPI_* and PMPI_* are both interposed, since each Fortran binding ends in
  * one or the other; mpi_intercept counts only the outermost. */
-#include "adapters/mpi/call.h"
+#include "adapters/mpi/intercept.h"
 
 enum function_index {
 #define CALL(name, arity, family, detail, options) INDEX_##name,
@@ -30,13 +30,28 @@ static const struct mpi_function functions[] = {
 #define WORDS_12(type) WORDS_11(type), type l
 #define WORDS_13(type) WORDS_12(type), type m
 
+const struct mpi_function *const mpi_test_function = &functions[INDEX_MPI_Test];
+
+ALWAYS_INLINE mpi_route *route_of(const struct mpi_function *function)
+{
+    if (function->options & POLL)
+        return mpi_intercept_poll;
+    if (function->options)
+        return mpi_intercept;
+    return function->family == MPI_FAMILY_SEND      ? mpi_intercept_send
+           : function->family == MPI_FAMILY_RECEIVE ? mpi_intercept_receive
+                                                    : mpi_intercept;
+}
+
+/* Weak, so that a wrapper written by hand takes its place. */
 #define WRAPPER(symbol, name, arity)                                                              \
-    EXPORT int symbol(WORDS_##arity(mpi_word))                                                    \
+    EXPORT __attribute__((weak)) int symbol(WORDS_##arity(mpi_word))                              \
     {                                                                                             \
         static struct mpi_target target;                                                          \
+        const struct mpi_function *function = &functions[INDEX_##name];                           \
         mpi_word args[MAX(arity, 6)] = {WORDS_##arity()};                                         \
-        return mpi_intercept(&functions[INDEX_##name], args, __builtin_frame_address(0), &target, \
-                             #symbol);                                                            \
+        return route_of(function)(function, args, (const uintptr_t *)ARCH_RETURN_SLOT(), &target, \
+                                  #symbol);                                                       \
     }
 
 #define CALL(name, arity, family, detail, options) \

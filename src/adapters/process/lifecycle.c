@@ -92,8 +92,9 @@ WRAP_EXEC_LIST(execle, WITH_ENVIRONMENT)
 
 EXPORT int dlclose(void *handle)
 {
+    rt_modules_before_unload();
     int result = NEXT(dlclose)(handle);
-    rt_modules_check();
+    rt_modules_after_unload();
     mpi_library_check();
     return result;
 }

@@ -1,6 +1,7 @@
 /* The runtime's side of the user API, and the table through which linked stubs reach it. */
 #define STAVE_IN_RUNTIME
 #include "adapters/compiler/hooks.h"
+#include "runtime/arch/fast_hooks.h"
 #include "runtime/definitions.h"
 #include "runtime/regions.h"
 #include "runtime/stack.h"
@@ -76,8 +77,8 @@ static int is_recording(void)
 }
 
 EXPORT const struct stave_runtime_v1 stave_runtime_v1 = {
-    .function_entry = (void (*)(void))hook_function_entry,
-    .function_return = (void (*)(void))hook_function_return,
+    .function_entry = arch_fast_function_entry,
+    .function_return = arch_fast_function_return,
     .body_entry = hook_body_entry,
     .body_exit = hook_body_exit,
     .caught = rt_unwind,

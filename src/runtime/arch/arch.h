@@ -18,8 +18,19 @@ static inline uintptr_t arch_thread_pointer(void)
     return pointer;
 }
 
+/* One instruction, on every processor since SSE 4.2. */
+ALWAYS_INLINE uint32_t arch_hash(uint32_t seed, uint64_t word)
+{
+    uint64_t hash = seed;
+    __asm__("crc32q %1, %0" : "+r"(hash) : "rm"(word));
+    return (uint32_t)hash;
+}
+
 /* Calls ordinary code from a probe: aligns the stack, and keeps the vector and x87 registers. */
 void arch_call_out(void (*function)(void *), void *argument);
+
+/* Whether the bytes before this address in code could be a call instruction. */
+bool arch_follows_call(uintptr_t address);
 
 /* The return slot of the calls made by the function that filled this jmp_buf. */
 int64_t arch_jump_target(const void *jump_buffer);

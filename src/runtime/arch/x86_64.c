@@ -41,3 +41,13 @@ int64_t arch_jump_target(const void *jump_buffer)
     __asm__("mov %%fs:0x30, %0" : "=r"(guard));
     return (int64_t)((stored >> ROTATION | stored << (64 - ROTATION)) ^ guard) - 8;
 }
+
+bool arch_follows_call(uintptr_t address)
+{
+    enum { DIRECT = 0xe8, INDIRECT = 0xff, OPERATION_MASK = 0x38, CALL = 0x10, LONGEST = 7 };
+    const uint8_t *after = (const uint8_t *)address;
+    for (int length = 2; length <= LONGEST; length++)
+        if (after[-length] == INDIRECT && (after[1 - length] & OPERATION_MASK) == CALL)
+            return true;
+    return after[-5] == DIRECT;
+}

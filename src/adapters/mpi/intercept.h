@@ -1,0 +1,66 @@
+/* The way from an exported symbol to the library. */
+#pragma once
+
+#include "adapters/mpi/call.h"
+
+/* Where a wrapper keeps the function that it forwards to. */
+struct mpi_target {
+    uintptr_t address;
+    unsigned unloads;
+};
+
+/* Records the call and forwards it to the next definition of `symbol`. `slot` holds the wrapper's
+ * return address, and `args` has room for six words or the function's arguments, if more. */
+typedef int mpi_route(const struct mpi_function *function, mpi_word *args, const uintptr_t *slot,
+                      struct mpi_target *target, const char *symbol);
+mpi_route mpi_intercept;
+/* The same, made for the blocking forms of these families and for polls, which are the most
+ * frequent. */
+mpi_route mpi_intercept_send, mpi_intercept_receive, mpi_intercept_poll;
+
+extern HIDDEN const struct mpi_function *const mpi_test_function;
+
+/* Records a call that has already returned `result`, as if it had taken no time. */
+int mpi_record_afterwards(const struct mpi_function *function, mpi_word *args,
+                          const uintptr_t *slot, int result);
+
+/* The thread's outermost MPI call. An error handler may leave it by longjmp, so it counts only
+ * while its return address is still in place. */
+struct mpi_outer_call {
+    const uintptr_t *slot;
+    uintptr_t return_address;
+};
+extern HIDDEN THREAD_LOCAL struct mpi_outer_call mpi_outer;
+
+ALWAYS_INLINE bool mpi_is_nested(const uintptr_t *slot)
+{
+    return slot < mpi_outer.slot && *mpi_outer.slot == mpi_outer.return_address;
+}
+
+/* The unwinder calls this for a frame that an error handler throws through. */
+HIDDEN int mpi_unwinding(int version, int actions);
+
+ALWAYS_INLINE int mpi_invoke(uintptr_t target, unsigned arity, const mpi_word *a)
+{
+    /* Variadic, for MPI_Pcontrol; surplus arguments do no harm. */
+    int (*function)(mpi_word, ...) = (int (*)(mpi_word, ...))target;
+    if (arity <= 6)
+        return function(a[0], a[1], a[2], a[3], a[4], a[5]);
+    if (arity == 7)
+        return function(a[0], a[1], a[2], a[3], a[4], a[5], a[6]);
+    const unsigned last = arity - 1;
+    return function(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[MIN(8, last)],
+                    a[MIN(9, last)], a[MIN(10, last)], a[MIN(11, last)], a[last]);
+}
+
+ALWAYS_INLINE int mpi_invoke_outermost(uintptr_t target, unsigned arity, const mpi_word *args,
+                                       const uintptr_t *slot)
+{
+    __asm__(".cfi_personality 0x1b, mpi_unwinding");
+    mpi_outer.return_address = *slot;
+    COMPILER_BARRIER();
+    mpi_outer.slot = slot;
+    int result = mpi_invoke(target, arity, args);
+    mpi_outer.slot = NULL;
+    return result;
+}

@@ -1,0 +1,166 @@
+/* Joins samples with probes. A node's time on the CPU is divided among its samples, so samples only
+ * ever move time down the tree, and none is counted twice. */
+#include "model/trees.h"
+
+#include "store/events.h"
+
+#include <math.h>
+
+/* The samples of one node that ended at one place. */
+struct hit {
+    uint32_t node, path, site;
+    double weight_s;
+};
+
+struct joining {
+    struct forest *forest;
+    struct tree *tree;
+    struct location *location;
+    ARRAY(struct hit) hits;
+    struct map hit_index;
+    double *weights_s;      /* by node: of the samples that were unwound */
+    double *call_weights_s; /* and of those inside library calls */
+};
+
+static struct step follow(struct forest *forest, uint32_t path, const struct store_sample *sample)
+{
+    bool complete = sample->flags & STORE_SAMPLE_COMPLETE;
+    struct step step = {path};
+    if (!complete)
+        step.path = run_path(forest->stored->run, path,
+                             forest_region(forest, STORE_REGION_UNKNOWN_CALLERS));
+    for (size_t i = sample->depth; i--;) {
+        struct step next =
+            forest_step(forest, step.path, sample->places[i], complete && i + 1 == sample->depth);
+        step = (struct step){next.path, next.site ? next.site : step.site};
+    }
+    return step;
+}
+
+static void add_sample(struct joining *joining, const struct store_sample *sample)
+{
+    struct location *location = joining->location;
+    if (sample->node >= joining->tree->nodes.count || sample->metric)
+        return;
+    double weight_s = 1e-9 * (double)sample->weight;
+    location->samples++;
+    if (sample->flags & STORE_SAMPLE_IN_CALL) {
+        joining->call_weights_s[sample->node] += weight_s;
+        return;
+    }
+    location->unwound_samples++;
+    location->broken_samples += !(sample->flags & STORE_SAMPLE_COMPLETE);
+    joining->weights_s[sample->node] += weight_s;
+    struct step step =
+        follow(joining->forest, joining->tree->nodes.items[sample->node].path, sample);
+    uint32_t key[] = {sample->node, step.path, step.site};
+    uint32_t *index = map_put(&joining->hit_index, key, sizeof key);
+    if (*index == MAP_ABSENT) {
+        *index = (uint32_t)joining->hits.count;
+        ARRAY_PUSH(joining->hits, (struct hit){sample->node, step.path, step.site});
+    }
+    joining->hits.items[*index].weight_s += weight_s;
+    ARRAY_PUSH(location->moments,
+               (struct moment){(float)stored_seconds(joining->forest->process->file, sample->ticks),
+                               (float)weight_s, step.path});
+}
+
+static double node_seconds(const struct joining *joining, const struct node *node)
+{
+    bool is_time = STORE_KEY_TAG(node->record.key) != STORE_TAG_CELL;
+    return is_time
+               ? (double)MAX(node->record.sum, 0) * joining->forest->process->file->seconds_per_tick
+               : 0;
+}
+
+/* The thread's total off the CPU is exact. It is shared among the nodes whose samples fall short of
+ * their time, since a shortfall by itself may be chance. */
+static void find_off_cpu(struct joining *joining)
+{
+    const struct location *location = joining->location;
+    struct node *nodes = joining->tree->nodes.items;
+    double shortfall_s = 0;
+    for (size_t i = 0; i < joining->tree->nodes.count; i++) {
+        nodes[i].off_cpu_s = fmax(node_seconds(joining, &nodes[i]) - joining->weights_s[i] -
+                                      joining->call_weights_s[i],
+                                  0);
+        shortfall_s += nodes[i].off_cpu_s;
+    }
+    double off_cpu_s = fmax(location->end_s - location->start_s - location->cpu_s, 0);
+    for (size_t i = 0; i < joining->tree->nodes.count && shortfall_s > off_cpu_s; i++)
+        nodes[i].off_cpu_s *= off_cpu_s / shortfall_s;
+}
+
+static void divide(struct joining *joining)
+{
+    struct location *location = joining->location;
+    struct node *nodes = joining->tree->nodes.items;
+    ARRAY_EACH (hit, joining->hits) {
+        struct node *node = &nodes[hit->node];
+        if (!(hit->weight_s > 0))
+            continue;
+        double seconds = (node_seconds(joining, node) - node->off_cpu_s) * hit->weight_s /
+                         joining->weights_s[hit->node];
+        if (hit->site != UNKNOWN_SITE)
+            ARRAY_PUSH(location->lines, (struct line_time){hit->site, seconds});
+        if (hit->path == node->path)
+            continue;
+        node->sampled_s += seconds;
+        ARRAY_PUSH(location->rows, (struct row){.path = hit->path,
+                                                .exclusive_s = seconds,
+                                                .shortest_s = NAN,
+                                                .longest_s = NAN,
+                                                .sampled = true});
+    }
+    /* Outside all regions there is nothing else to show it on. */
+    if (joining->tree->nodes.count && nodes->off_cpu_s > 0) {
+        struct run *run = joining->forest->stored->run;
+        uint32_t path = run_path(
+            run, ROOT_PATH,
+            run_region(run, (struct region){.name = "(off CPU)", .kind = STORE_KIND_OTHER}));
+        ARRAY_PUSH(location->rows, (struct row){.path = path,
+                                                .exclusive_s = nodes->off_cpu_s,
+                                                .shortest_s = NAN,
+                                                .longest_s = NAN,
+                                                .off_cpu_s = nodes->off_cpu_s,
+                                                .sampled = true});
+        nodes->sampled_s += nodes->off_cpu_s;
+        nodes->off_cpu_s = 0;
+    }
+}
+
+static void count_events(struct store_cursor *cursor, const struct store_events *block,
+                         struct location *location)
+{
+    struct store_event_reader reader;
+    store_events_read(&reader, block);
+    for (struct store_event event; store_events_next(&reader, &event);)
+        location->events++;
+    if (reader.damaged)
+        store_reject(cursor, reader.at, "a trace event is damaged");
+}
+
+struct error *forest_read_channels(struct forest *forest, struct tree *tree,
+                                   struct location *location)
+{
+    AUTO_FREE double *weights_s = allocate(2 * tree->nodes.count, sizeof *weights_s);
+    struct joining joining = {forest, tree, location, .weights_s = weights_s,
+                              .call_weights_s = weights_s + tree->nodes.count};
+    struct error *error = NULL;
+    ARRAY_EACH (channel, tree->stored->channels) {
+        struct store_cursor cursor = *channel;
+        for (struct store_record record; !error && store_next_record(&cursor, &record);) {
+            if (record.type == STORE_SAMPLE)
+                add_sample(&joining, record.data);
+            else if (record.type == STORE_EVENTS)
+                count_events(&cursor, record.data, location);
+        }
+        error = error ? error : cursor.error;
+    }
+    if (location->sampling != STORE_NOT_SAMPLED)
+        find_off_cpu(&joining);
+    divide(&joining);
+    free(joining.hits.items);
+    map_free(&joining.hit_index);
+    return error;
+}

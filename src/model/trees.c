@@ -1,0 +1,269 @@
+/* Reads each location's nodes, and finds their places in the call tree that all locations share. */
+#include "model/trees.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum { NOT_PLACED = MAP_ABSENT, DEEPEST_LINKED_PATH = 1 << 16, DEEPEST_INLINING = 32 };
+
+static struct error *read_tree(struct tree *tree)
+{
+    struct store_cursor cursor = tree->stored->cursor;
+    uint64_t top = OBSERVE(tree->stored->record->top),
+             requests = OBSERVE(tree->stored->record->requests);
+    for (struct store_record record; store_next_record(&cursor, &record);) {
+        if (record.type == STORE_NODE) {
+            const struct store_node *node = record.data;
+            if (node->id.index != tree->nodes.count || node->parent >= MAX(node->id.index, 1))
+                store_reject(&cursor, node, "a call-tree node is damaged");
+            else
+                ARRAY_PUSH(tree->nodes, (struct node){*node, NOT_PLACED});
+        } else if (record.type == STORE_STACK) {
+            uint64_t depth =
+                (top - record.address - sizeof(struct store_stack)) / sizeof(struct store_frame);
+            if (depth < (record.size - sizeof(struct store_stack)) / sizeof(struct store_frame)) {
+                tree->frames = ((const struct store_stack *)record.data)->frames;
+                tree->depth = depth;
+            }
+        } else if (record.type == STORE_REQUESTS &&
+                   record.address + sizeof(struct store_requests) == requests) {
+            tree->requests = ((const struct store_requests *)record.data)->operations;
+            tree->request_room =
+                (record.size - sizeof(struct store_requests)) / sizeof *tree->requests;
+        }
+    }
+    /* After salvage, or in a live run, the stack may name nodes that were not read. */
+    for (size_t i = 0; tree->frames && i <= tree->depth; i++) {
+        if (tree->frames[i].id.index < tree->nodes.count)
+            continue;
+        tree->frames = i ? tree->frames : NULL;
+        tree->depth = i ? i - 1 : 0;
+    }
+    return cursor.error;
+}
+
+uint32_t forest_region(const struct forest *forest, uint32_t id)
+{
+    uint32_t region = stored_look_up(&forest->process->regions, id);
+    if (region != MAP_ABSENT)
+        return region;
+    const char *name = id == STORE_REGION_PAUSED            ? "(recording off)"
+                       : id == STORE_REGION_UNKNOWN_CALLERS ? "(unknown callers)"
+                                                            : "(not recorded)";
+    return run_region(forest->stored->run, (struct region){.name = name, .kind = STORE_KIND_OTHER});
+}
+
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (text_after(text, *prefixes))
+            return true;
+    return false;
+}
+
+static bool is_fortran_binding(const char *library)
+{
+    return starts_with_any(library,
+                           (const char *[]){"libmpi_mpifh", "libmpi_usempi", "libmpichfort",
+                                            "libmpichf90", "libmpifort", NULL});
+}
+
+/* Code between the program's own functions and the regions that stand for it, or before main. */
+static bool is_plumbing(const char *library, uint32_t path)
+{
+    return is_fortran_binding(library) ||
+           starts_with_any(library, (const char *[]){"libstave-runtime", "libgomp", "libomp.",
+                                                     "libomp-", "libiomp5", NULL}) ||
+           (path == ROOT_PATH &&
+            starts_with_any(library, (const char *[]){"libc.so", "libc-2", "libpthread", NULL}));
+}
+
+static uint32_t function_region(struct run *run, const struct code *code)
+{
+    return run_region(run, (struct region){code->site.function, code->site.file,
+                                           code->declared_line, STORE_KIND_FUNCTION});
+}
+
+/* How many of a place's functions, from the outermost in, are already at the end of the path. */
+static size_t count_present(const struct run *run, uint32_t path, const struct code *chain,
+                            size_t length)
+{
+    const char *inner[DEEPEST_INLINING];
+    size_t count = 0;
+    for (; path != ROOT_PATH && count < DEEPEST_INLINING; path = run->paths.items[path].parent) {
+        const struct region *region = run_path_region(run, path);
+        if (region->flags & STORE_REGION_PARALLEL && chain->hidden)
+            inner[count++] = chain->site.function; /* the region stands for its outlined body */
+        else if (region->kind == STORE_KIND_FUNCTION)
+            inner[count++] = region->name;
+        else
+            continue;
+        if (strcmp(inner[count - 1], chain->site.function) != 0)
+            continue;
+        size_t present = 1;
+        while (present < MIN(count, length) &&
+               !strcmp(inner[count - 1 - present], chain[present].site.function))
+            present++;
+        return present;
+    }
+    return 0;
+}
+
+struct step forest_step(struct forest *forest, uint32_t path, uint64_t place, bool outermost)
+{
+    uint64_t key[] = {place, (uint64_t)path << 1 | outermost};
+    uint32_t *index = map_put(&forest->step_index, key, sizeof key);
+    if (*index != MAP_ABSENT)
+        return forest->steps.items[*index];
+    struct run *run = forest->stored->run;
+    size_t length;
+    const struct code *chain =
+        stored_expand(forest->stored, forest->process, place, SYMBOL_RETURN_ADDRESS, &length);
+    struct step step = {path, UNKNOWN_SITE};
+    if (!is_plumbing(chain->site.library, path)) {
+        for (size_t i = outermost ? count_present(run, path, chain, length) : 0; i < length; i++)
+            if (!chain[i].hidden)
+                step.path = run_path(run, step.path, function_region(run, &chain[i]));
+        if (!chain->hidden || chain[length - 1].site.file)
+            step.site = run_site(run, chain[length - 1].site);
+    }
+    *index = (uint32_t)forest->steps.count;
+    ARRAY_PUSH(forest->steps, step);
+    return step;
+}
+
+static void place_caller(struct forest *forest, struct node *node, const struct node *parent)
+{
+    bool outermost = STORE_KEY_TAG(parent->record.key) != STORE_TAG_CALLER;
+    struct step step =
+        forest_step(forest, parent->path, node->record.place,
+                    outermost && parent->record.key !=
+                                     STORE_KEY(STORE_TAG_REGION, STORE_REGION_UNKNOWN_CALLERS));
+    node->path = step.path;
+    node->site = step.site || outermost ? step.site : parent->site;
+}
+
+static void place_function(struct forest *forest, struct node *node, uint32_t parent)
+{
+    struct run *run = forest->stored->run;
+    size_t length;
+    const struct code *function = stored_expand(forest->stored, forest->process, node->record.place,
+                                                SYMBOL_FUNCTION, &length);
+    node->hidden = function->hidden;
+    node->path = node->hidden ? parent : run_path(run, parent, function_region(run, function));
+}
+
+static void place_call(struct forest *forest, struct node *node, const struct node *caller)
+{
+    uint32_t parent = caller->path;
+    struct run *run = forest->stored->run;
+    uint32_t region = forest_region(forest, STORE_KEY_TAG(node->record.key));
+    struct site site =
+        stored_resolve(forest->stored, forest->process, node->record.place, SYMBOL_RETURN_ADDRESS);
+    if (run->regions.items[region].flags & STORE_REGION_PLACED) {
+        struct region placed = run->regions.items[region];
+        AUTO_FREE char *name = site.file ? format_string("%s @%s:%u", placed.name,
+                                                         text_base_name(site.file), site.line)
+                                         : format_string("%s @%s", placed.name, site.function);
+        region =
+            run_region(run, (struct region){name, site.file, site.line, placed.kind, placed.flags});
+    } else if (is_fortran_binding(site.library)) {
+        /* The binding of MPI_Gatherv asks for the communicator's size; the program did not. */
+        const struct region *called = &run->regions.items[region];
+        const char *stem = strchr(called->name, '_');
+        node->hidden =
+            called->flags & STORE_REGION_HELPER && stem && !strcasestr(site.function, stem);
+        if (STORE_KEY_TAG(caller->record.key) == STORE_TAG_CALLER)
+            node->site = caller->site;
+    } else {
+        node->site = run_site(run, site);
+    }
+    node->path = node->hidden ? parent : run_path(run, parent, region);
+}
+
+/* False if the node is a task's root, and the node that it names has no path yet. */
+static bool place_link(struct forest *forest, struct node *node, bool last_chance)
+{
+    uint32_t index = stored_look_up(&forest->tree_index, node->record.place >> 32);
+    const struct tree *owner = index == MAP_ABSENT ? NULL : &forest->trees[index];
+    uint32_t target = (uint32_t)node->record.place;
+    if (owner && target < owner->placed)
+        node->path = owner->nodes.items[target].path;
+    else if (last_chance || !owner || target >= owner->nodes.count)
+        node->path = ROOT_PATH;
+    return node->path != NOT_PLACED;
+}
+
+static bool place_node(struct forest *forest, struct tree *tree, struct node *node,
+                       bool last_chance)
+{
+    struct run *run = forest->stored->run;
+    const struct store_node *record = &node->record;
+    unsigned tag = STORE_KEY_TAG(record->key);
+    const struct node *above = &tree->nodes.items[record->parent];
+    uint32_t parent = record->id.index ? above->path : ROOT_PATH;
+    if (tag == STORE_TAG_LINK)
+        return place_link(forest, node, last_chance);
+    bool unused = !record->visits && !record->sum &&
+                  record->key == STORE_KEY(STORE_TAG_REGION, STORE_REGION_LOST);
+    if (!record->id.index || unused ||
+        (tag >= STORE_TAG_CALL_END && tag != STORE_TAG_REGION && tag != STORE_TAG_CALLER) ||
+        run->paths.items[parent].depth >= DEEPEST_LINKED_PATH) {
+        node->path = parent;
+        node->hidden = true;
+    } else if (tag == STORE_TAG_REGION) {
+        node->path = run_path(run, parent, forest_region(forest, (uint32_t)record->key));
+    } else if (tag == STORE_TAG_FUNCTION) {
+        place_function(forest, node, parent);
+    } else if (tag == STORE_TAG_CALLER) {
+        place_caller(forest, node, above);
+    } else {
+        place_call(forest, node, above);
+    }
+    return true;
+}
+
+/* A link names a node that is older than itself, so going round the trees always makes progress.
+ * Only damage makes a cycle. */
+static void place_nodes(struct forest *forest, size_t tree_count)
+{
+    for (bool stuck = false, waiting = true; waiting;) {
+        bool progress = false;
+        waiting = false;
+        for (struct tree *tree = forest->trees; tree < forest->trees + tree_count; tree++) {
+            while (tree->placed < tree->nodes.count &&
+                   place_node(forest, tree, &tree->nodes.items[tree->placed], stuck)) {
+                tree->placed++;
+                progress = true;
+            }
+            waiting |= tree->placed < tree->nodes.count;
+        }
+        stuck = !progress;
+    }
+}
+
+struct error *forest_read(struct forest *forest, struct stored_run *stored,
+                          struct stored_process *process)
+{
+    size_t count = process->locations.count;
+    *forest = (struct forest){stored, process, allocate(count, sizeof *forest->trees), count};
+    for (size_t i = 0; i < count; i++) {
+        forest->trees[i].stored = &process->locations.items[i];
+        *stored_define(&forest->tree_index, process->locations.items[i].cursor.stream) =
+            (uint32_t)i;
+        TRY(read_tree(&forest->trees[i]));
+    }
+    place_nodes(forest, count);
+    return NULL;
+}
+
+void forest_free(struct forest *forest)
+{
+    for (size_t i = 0; i < forest->tree_count; i++)
+        free(forest->trees[i].nodes.items);
+    free(forest->trees);
+    free(forest->steps.items);
+    map_free(&forest->tree_index);
+    map_free(&forest->step_index);
+}

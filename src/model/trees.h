@@ -1,0 +1,54 @@
+/* The call trees of one process's locations, as the loader works on them. */
+#pragma once
+
+#include "model/stored.h"
+
+struct node {
+    struct store_node record; /* a copy, since a live one changes */
+    uint32_t path, site;
+    bool hidden; /* its time belongs to its parent */
+    /* Set by samples.c. */
+    double sampled_s; /* the part of its time that went to its samples' paths */
+    double off_cpu_s;
+};
+
+struct tree {
+    const struct stored_location *stored;
+    ARRAY(struct node) nodes;
+    const struct store_frame *frames; /* null if the stack is lost */
+    size_t depth;
+    const struct store_operation *requests;
+    size_t request_room;
+    size_t placed; /* the nodes below this have their paths */
+};
+
+/* Where a return address leads from a path: to its function, and those inlined there. */
+struct step {
+    uint32_t path;
+    uint32_t site; /* UNKNOWN_SITE if the code is not shown */
+};
+
+struct forest {
+    struct stored_run *stored;
+    struct stored_process *process;
+    struct tree *trees;
+    size_t tree_count;
+    struct map tree_index; /* by stream */
+    struct map step_index;
+    ARRAY(struct step) steps;
+};
+
+/* Reads the trees, and gives each node its path in the run. */
+MUST_USE struct error *forest_read(struct forest *forest, struct stored_run *stored,
+                                   struct stored_process *process);
+void forest_free(struct forest *forest);
+
+/* The run's region for one of the process's ids. */
+uint32_t forest_region(const struct forest *forest, uint32_t id);
+
+/* `outermost` says that the place may lie in a function that `path` has already. */
+struct step forest_step(struct forest *forest, uint32_t path, uint64_t place, bool outermost);
+
+/* samples.c: divides the nodes' time among their samples, and counts the trace events. */
+MUST_USE struct error *forest_read_channels(struct forest *forest, struct tree *tree,
+                                            struct location *location);

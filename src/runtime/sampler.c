@@ -1,0 +1,171 @@
+#include "runtime/sampler.h"
+
+#include "base/syscall.h"
+#include "runtime/stack.h"
+#include "runtime/unwind.h"
+
+#include <linux/perf_event.h>
+#include <string.h>
+
+/* After so many samples a thread keeps every second one, then every fourth, and so on. Weights keep
+ * the shares right, and a day's run takes ten times the room of five minutes'. */
+enum { SAMPLES_AT_ONE_RATE = 32768 };
+
+unsigned rt_sample_rate;
+static bool enabled;
+
+/* Without the kernel, even as root: a signal raised there would interrupt poll and sleep. */
+static bool start_event(struct rt_sampler *sampler, int thread_id)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = PERF_ATTR_SIZE_VER1,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = 1000000000 / rt_sample_rate,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+    };
+    long fd = SYS(perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd < 0)
+        return false;
+    /* The mapping keeps the event alive, so the program's descriptors stay as they were. */
+    struct f_owner_ex owner = {F_OWNER_TID, thread_id};
+    bool signals = !SYS(fcntl, fd, F_SETOWN_EX, &owner) &&
+                   !SYS(fcntl, fd, F_SETSIG, RT_SAMPLE_SIGNAL) && !SYS(fcntl, fd, F_SETFL, O_ASYNC);
+    long page = signals ? SYS(mmap, 0, STORE_PAGE, PROT_READ, MAP_SHARED, fd, 0) : -1;
+    SYS(close, fd);
+    sampler->event = page < 0 ? NULL : (void *)page;
+    return sampler->event;
+}
+
+static bool start_timer(struct rt_sampler *sampler, int thread_id)
+{
+    struct sigevent event = {.sigev_value.sival_ptr = &enabled,
+                             .sigev_signo = RT_SAMPLE_SIGNAL,
+                             .sigev_notify = SIGEV_THREAD_ID,
+                             ._sigev_un._tid = thread_id};
+    long period_ns = 1000000000 / rt_sample_rate;
+    struct timespec period = {period_ns / 1000000000, period_ns % 1000000000};
+    sampler->has_timer = !SYS(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &sampler->timer);
+    return sampler->has_timer &&
+           !SYS(timer_settime, sampler->timer, 0, &((struct itimerspec){period, period}), 0);
+}
+
+void rt_sampler_start(struct rt_thread *thread)
+{
+    struct rt_sampler *sampler = &thread->sampler;
+    if (!OBSERVE(enabled) || sampler->event || sampler->has_timer)
+        return;
+    int thread_id = (int)thread->location->system_id;
+    sampler->cpu_ns = clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    if (start_event(sampler, thread_id))
+        thread->location->sampling = STORE_SAMPLED_BY_EVENT;
+    else if (start_timer(sampler, thread_id))
+        thread->location->sampling = STORE_SAMPLED_BY_TIMER;
+    thread->location->sample_rate = rt_sample_rate;
+}
+
+void rt_sampler_enable(void)
+{
+    PUBLISH(enabled, true);
+    struct rt_thread *thread = rt_claim(ARCH_RETURN_SLOT());
+    if (thread) {
+        rt_sampler_start(thread);
+        rt_release(thread);
+    }
+}
+
+void rt_sampler_stop(struct rt_thread *thread)
+{
+    struct rt_sampler *sampler = &thread->sampler;
+    if (sampler->event)
+        SYS(munmap, sampler->event, STORE_PAGE);
+    if (sampler->has_timer)
+        SYS(timer_delete, sampler->timer);
+    if (sampler->places)
+        SYS(munmap, sampler->places, RT_DEEPEST_UNWIND * sizeof *sampler->places);
+    store_stream_close(&sampler->stream);
+}
+
+static bool open_channel(struct rt_thread *thread)
+{
+    struct rt_sampler *sampler = &thread->sampler;
+    if (!sampler->places)
+        sampler->places = sys_pages(RT_DEEPEST_UNWIND * sizeof *sampler->places);
+    if (!sampler->stream.id)
+        store_stream_open(&sampler->stream, &rt_process.file);
+    sampler->channel = sampler->places
+                           ? store_begin(&sampler->stream, STORE_CHANNEL, sizeof *sampler->channel)
+                           : NULL;
+    if (sampler->channel) {
+        sampler->channel->location = thread->stream.id;
+        store_commit(&sampler->stream, sampler->channel);
+    }
+    return sampler->channel;
+}
+
+/* From the interrupted instruction out to the open frame's function. */
+static void unwind(struct rt_thread *thread, const struct store_frame *top,
+                   const ucontext_t *context, struct store_sample *sample)
+{
+    struct rt_cursor cursor;
+    rt_cursor_at_signal(&cursor, thread, context);
+    enum rt_step step;
+    do
+        step = rt_cursor_step(&cursor, &thread->sampler.places[sample->depth++]);
+    while (step == RT_STEPPED && cursor.slot < rt_frame_slot(top) &&
+           sample->depth < RT_DEEPEST_UNWIND);
+    if (step == RT_REACHED_ROOT || (step == RT_STEPPED && cursor.slot >= rt_frame_slot(top)))
+        sample->flags = STORE_SAMPLE_COMPLETE;
+    sample->depth -= step == RT_REACHED_ROOT; /* _start or clone */
+}
+
+static void record(struct rt_thread *thread, const ucontext_t *context, uint64_t weight)
+{
+    struct rt_sampler *sampler = &thread->sampler;
+    const struct store_frame *top = rt_top(thread->location);
+    struct store_sample sample = {.node = top->id.index, .ticks = rt_now(), .weight = weight};
+    /* A library call keeps its time whole, so where it is inside does not matter. */
+    if (thread->in_untimed_call || rt_frame_is_opaque(top))
+        sample.flags = STORE_SAMPLE_COMPLETE | STORE_SAMPLE_IN_CALL;
+    else
+        unwind(thread, top, context, &sample);
+    size_t places_size = sample.depth * sizeof *sampler->places;
+    struct store_sample *stored =
+        store_begin(&sampler->stream, STORE_SAMPLE, sizeof sample + places_size);
+    if (!stored) {
+        sampler->channel->lost++;
+        rt_thread_lost(thread, sampler->stream.error);
+        return;
+    }
+    sample.head = stored->head;
+    *stored = sample;
+    memcpy(stored->places, sampler->places, places_size);
+    store_commit(&sampler->stream, stored);
+    sampler->kept++;
+}
+
+bool rt_sampler_take(const siginfo_t *info, const ucontext_t *context)
+{
+    /* A socket's urgent data comes as SI_KERNEL, or as POLL_PRI if the program chose so. */
+    if (info->si_code != POLL_IN && info->si_code != POLL_HUP &&
+        !(info->si_code == SI_TIMER && info->si_value.sival_ptr == &enabled))
+        return false;
+    struct rt_thread *thread = rt_self;
+    struct rt_sampler *sampler = &thread->sampler;
+    if (!thread->location ||
+        ++sampler->signals & ((UINT64_C(1) << sampler->kept / SAMPLES_AT_ONE_RATE) - 1))
+        return true;
+    /* Measured, because the event's period leaves out system time. */
+    uint64_t cpu_ns = clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID), weight = cpu_ns - sampler->cpu_ns;
+    sampler->cpu_ns = cpu_ns;
+    thread->location->cpu_ns = cpu_ns - thread->cpu_origin_ns;
+    thread->location->sample_signals = sampler->signals;
+    if (rt_is_paused())
+        return true;
+    if (sampler->channel || open_channel(thread))
+        record(thread, context, weight);
+    else
+        rt_thread_lost(thread, sampler->stream.error);
+    return true;
+}

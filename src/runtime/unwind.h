@@ -1,0 +1,40 @@
+/* Walks the calling thread's stack by its unwind tables, so frame pointers are not needed. It reads
+ * only within the thread's own stack, and uses no vector register. */
+#pragma once
+
+#include "runtime/frame_rules.h"
+#include "runtime/thread.h"
+
+#include <ucontext.h>
+
+enum { RT_DEEPEST_UNWIND = 1024 };
+
+struct rt_cursor {
+    uintptr_t pc, sp, rbp;
+    int64_t slot;              /* where `pc` was found; 0 for the first frame */
+    const ucontext_t *context; /* if `pc` was interrupted, and so is no return address */
+    uintptr_t low, high;       /* the readable stack */
+    bool may_wait;             /* for the runtime's lock; a signal handler may not */
+};
+
+enum rt_step { RT_STEPPED, RT_REACHED_ROOT, RT_STUCK };
+
+void rt_cursor_at_signal(struct rt_cursor *cursor, struct rt_thread *thread,
+                         const ucontext_t *context);
+void rt_cursor_at(struct rt_cursor *cursor, struct rt_thread *thread, uintptr_t pc, uintptr_t sp,
+                  uintptr_t rbp);
+
+ALWAYS_INLINE void rt_cursor_here(struct rt_cursor *cursor, struct rt_thread *thread)
+{
+    uintptr_t pc, sp, rbp;
+    /* In fixed registers, so that none of them is rbp. */
+    __asm__ volatile("lea 1f(%%rip), %0; mov %%rsp, %1; mov %%rbp, %2; nop; 1:"
+                     : "=d"(pc), "=c"(sp), "=a"(rbp));
+    rt_cursor_at(cursor, thread, pc, sp, rbp);
+}
+
+/* Moves to the caller. `place` gets the place of the frame that is left, whatever the result. */
+enum rt_step rt_cursor_step(struct rt_cursor *cursor, uint64_t *place);
+
+/* Notes where the first thread's stack starts. */
+void rt_unwind_start(const void *stack_start);
