@@ -82,11 +82,12 @@ static void follow_over_time(struct balance *balance, double start_s, double end
         add_to_windows(balance->ranks.items[i].thread, start_s, width_s, computing[i]);
     size_t leader = 0;
     for (int window = 0; window < WINDOWS; window++) {
-        size_t busiest = 0;
+        size_t busiest = 0, idlest = 0;
         double mean_s = 0;
         for (size_t i = 0; i < count; i++) {
             mean_s += computing[i][window] / (double)count;
             busiest = computing[i][window] > computing[busiest][window] ? i : busiest;
+            idlest = computing[i][window] < computing[idlest][window] ? i : idlest;
         }
         double excess_s = computing[busiest][window] - mean_s;
         balance->moving_saving_s += excess_s;
@@ -95,8 +96,9 @@ static void follow_over_time(struct balance *balance, double start_s, double end
         /* Among ranks that are about equally busy, the lead does not change hands. */
         if (computing[leader][window] - mean_s < 0.75 * excess_s)
             leader = busiest;
-        struct busy_period period = {width_s * window, width_s * (window + 1),
-                                     balance->ranks.items[leader].rank};
+        struct busy_period period = {
+            width_s * window, width_s * (window + 1), balance->ranks.items[leader].rank,
+            balance->ranks.items[leader].thread, balance->ranks.items[idlest].thread};
         struct busy_period *last =
             balance->periods.count ? &balance->periods.items[balance->periods.count - 1] : NULL;
         if (last && last->rank == period.rank)
@@ -106,33 +108,29 @@ static void follow_over_time(struct balance *balance, double start_s, double end
     }
 }
 
-static void find_cause(struct balance *balance, const struct run *run)
+static void find_cause(struct balance *balance, const struct run *run, double start_s)
 {
-    const struct location *ends[] = {balance->ranks.items[0].thread,
-                                     balance->ranks.items[balance->ranks.count - 1].thread};
-    AUTO_FREE double(*seconds)[2] = allocate(run->regions.count, sizeof *seconds);
-    for (size_t i = 0; i < COUNT_OF(ends); i++)
-        ARRAY_EACH (row, ends[i]->rows)
-            seconds[run->paths.items[row->path].region][i] += row->exclusive_s;
-    /* Unless a region explains a fair part of the gap, naming it would mislead. */
-    double largest_s = 0.2 * (balance->ranks.items[0].computing_s -
-                              balance->ranks.items[balance->ranks.count - 1].computing_s);
-    for (uint32_t region = 1; region < run->regions.count; region++) {
-        enum store_region_kind kind = run->regions.items[region].kind;
-        if (kind == STORE_KIND_MPI || kind == STORE_KIND_OTHER ||
-            seconds[region][0] - seconds[region][1] <= largest_s)
-            continue;
-        largest_s = seconds[region][0] - seconds[region][1];
-        balance->cause = region;
-        balance->cause_busiest_s = seconds[region][0];
-        balance->cause_idlest_s = seconds[region][1];
+    const struct location *busy = balance->ranks.items[0].thread,
+                          *idle = balance->ranks.items[balance->ranks.count - 1].thread;
+    if (balance->verdict == VERDICT_IMBALANCE)
+        balance->cause = cause_in_totals(run, busy, idle);
+    const struct busy_period *longest = NULL;
+    ARRAY_EACH (period, balance->periods)
+        if (!longest || period->to_s - period->from_s > longest->to_s - longest->from_s)
+            longest = period;
+    if (balance->verdict == VERDICT_MOVING_IMBALANCE && longest) {
+        balance->cause_period = longest;
+        balance->cause = cause_in_period(run, busy = longest->busy, idle = longest->idle,
+                                         start_s + longest->from_s, start_s + longest->to_s);
     }
+    balance->busy_rank = run->processes.items[busy->process].rank;
+    balance->idle_rank = run->processes.items[idle->process].rank;
 }
 
 static void find_symptom(struct balance *balance, const struct run *run)
 {
     const struct rank_time *idlest = &balance->ranks.items[balance->ranks.count - 1];
-    balance->symptom_rank = idlest->rank;
+
     AUTO_MAP index = {0};
     AUTO_ARRAY(struct row) calls = {0};
     ARRAY_EACH (row, idlest->thread->rows) {
@@ -208,8 +206,7 @@ void balance_analyse(struct balance *balance, const struct profile *profile)
     if (end_s > start_s)
         follow_over_time(balance, start_s, end_s);
     balance->verdict = verdict_of(balance);
-    if (balance->verdict == VERDICT_IMBALANCE)
-        find_cause(balance, run);
+    find_cause(balance, run, start_s);
     find_symptom(balance, run);
 }
 

@@ -2,6 +2,7 @@
  * share of MPI. It judges the time from the end of MPI_Init to the start of MPI_Finalize. */
 #pragma once
 
+#include "analysis/cause.h"
 #include "model/profile.h"
 
 struct rank_time {
@@ -20,6 +21,7 @@ struct rank_time process_time(const struct run *run, const struct process *proce
 struct busy_period {
     double from_s, to_s; /* from the start of the judged time */
     int rank;
+    const struct location *busy, *idle; /* its thread, and that of the rank with least to do */
 };
 
 enum verdict {
@@ -43,12 +45,12 @@ struct balance {
     double off_cpu_share;
     ARRAY(struct busy_period) periods;
 
-    /* The region with the largest excess on the busiest rank over the idlest; 0 if unknown. */
-    uint32_t cause;
-    double cause_busiest_s, cause_idlest_s;
+    /* Between these two ranks; for a moving imbalance, in its longest period. */
+    struct cause cause;
+    int busy_rank, idle_rank;
+    const struct busy_period *cause_period;
     /* The MPI call that takes longest on the rank that waits most. */
     struct row symptom;
-    int symptom_rank;
 };
 
 void balance_analyse(struct balance *balance, const struct profile *profile);

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "model/load.h"
+#include "model/neighbours.h"
 #include "store/reader.h"
 
 #include <errno.h>
@@ -14,7 +15,7 @@ enum { DEFAULT_TOP = 30, UNSET = -1 };
 
 static struct settings {
     int format;
-    const char *output, *ranks, *views;
+    const char *output, *ranks, *views, *function;
     long top;
     bool salvage;
 } settings = {.top = UNSET};
@@ -27,7 +28,10 @@ static const struct option_spec options[] = {
     {"rank", 'r', OPTION_TEXT, offsetof(struct settings, ranks), "LIST", "STAVE_RANK",
      "Count only these ranks, as in 0,2-5."},
     {"view", 'v', OPTION_TEXT, offsetof(struct settings, views), "LIST", "STAVE_VIEW",
-     "Show only these, parted by commas:\n" REPORT_VIEWS},
+     "Show only these, parted by commas: summary, phases, flat, tree, callers, callees,\nlines, "
+     "offcpu, mpi, sites, sizes, values, ranks, threads, stacks, run."},
+    {"function", 0, OPTION_TEXT, offsetof(struct settings, function), "GLOB", "STAVE_FUNCTION",
+     "Show the callers and the callees of the regions whose names match."},
     {"top", 'n', OPTION_NUMBER, offsetof(struct settings, top), "N", "STAVE_TOP",
      "Rows in each table; 0 for all. The default is 30 in text, and all in CSV."},
     {"salvage", 0, OPTION_FLAG, offsetof(struct settings, salvage), NULL, "STAVE_SALVAGE",
@@ -45,6 +49,11 @@ static struct error *choose_views(unsigned *views)
         TRY(error_wrap(options_choose(REPORT_VIEWS, name, &view), "--view"));
         *views |= 1U << view;
     }
+    const unsigned both = 1U << VIEW_CALLERS | 1U << VIEW_CALLEES;
+    if (*views & both && !settings.function)
+        return error_new("callers and callees of what? Add --function NAME");
+    if (settings.function && !*views)
+        *views = settings.format == FORMAT_CSV ? 1U << VIEW_CALLERS : both;
     if (settings.format == FORMAT_CSV && (*views & (*views - 1) || *views == 1U << VIEW_SUMMARY))
         return error_new("CSV holds one table; choose one with --view, other than summary");
     return NULL;
@@ -83,7 +92,7 @@ static void write_report(const struct profile *profile, unsigned views, FILE *ou
 {
     AUTO_BALANCE balance;
     balance_analyse(&balance, profile);
-    struct report report = {profile, &balance, settings.format == FORMAT_TEXT};
+    struct report report = {profile, &balance, settings.format == FORMAT_TEXT, settings.function};
     if (settings.format == FORMAT_TEXT) {
         write_text(&report, views, out);
     } else if (settings.format == FORMAT_JSON) {
@@ -130,6 +139,12 @@ static struct error *execute(char **words, int *status)
         return error_new("--rank %s matches no measured rank; the highest is %d", settings.ranks,
                          run->processes.count ? run->processes.items[run->processes.count - 1].rank
                                               : 0);
+    AUTO_FREE bool *matches =
+        settings.function ? regions_matching(&profile, settings.function) : NULL;
+    if (settings.function && !matches)
+        return error_new("--function '%s' matches no region; try it between asterisks, or see "
+                         "`stave report --view flat --top 0`",
+                         settings.function);
     FILE *out;
     TRY(open_output(&out));
     write_report(&profile, views, out);
@@ -150,6 +165,7 @@ const struct command report_command = {
                    "Examples:\n"
                    "  stave report\n"
                    "  stave report stave-lmp-001 --view tree --rank 0\n"
+                   "  stave report --function 'MPI_Send'\n"
                    "  stave report --format json -o profile.json",
     .options = options,
     .settings = &settings,

@@ -134,8 +134,9 @@ static struct error *load_definitions(struct stored_run *stored, struct stored_p
     }
     ARRAY_EACH (place, retired) {
         struct site function = stored_resolve(stored, process, *place, SYMBOL_FUNCTION);
-        run_region(run, (struct region){function.function, function.file, function.line,
-                                        STORE_KIND_FUNCTION, STORE_REGION_RETIRED});
+        run_region(run,
+                   (struct region){function.function, function.file, function.line,
+                                   STORE_KIND_FUNCTION, STORE_REGION_RETIRED, function.library});
     }
     ARRAY_EACH (record, constructed)
         stored_add_communicator(stored, process, *record, &communicators);

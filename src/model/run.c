@@ -73,8 +73,9 @@ uint32_t run_region(struct run *run, struct region region)
     uint32_t *index = map_put(&run->region_index, region.name, strlen(region.name));
     if (*index == MAP_ABSENT) {
         *index = (uint32_t)run->regions.count;
-        ARRAY_PUSH(run->regions,
-                   (struct region){.name = run_text(run, region.name), .kind = region.kind});
+        ARRAY_PUSH(run->regions, (struct region){.name = run_text(run, region.name),
+                                                 .kind = region.kind,
+                                                 .library = run_text(run, region.library)});
     }
     struct region *known = &run->regions.items[*index];
     known->flags |= region.flags;
@@ -168,6 +169,12 @@ const char *run_mpi_library(const struct run *run)
         if (process->mpi_library)
             return process->mpi_library;
     return NULL;
+}
+
+const char *sampling_method_name(enum store_sampling method)
+{
+    static const char *const names[] = {"off", "perf_event", "timer"};
+    return names[method];
 }
 
 const char *region_kind_name(enum store_region_kind kind)

@@ -16,6 +16,7 @@ struct region {
     unsigned line;
     enum store_region_kind kind;
     unsigned flags;
+    const char *library; /* of a function; else null */
 };
 
 /* A node of the call tree that all locations share. Parents come before their children. The root
@@ -215,5 +216,6 @@ char *run_path_text(const struct run *run, uint32_t path, const char *separator)
 /* Null if no process used MPI. */
 const char *run_mpi_library(const struct run *run);
 
+const char *sampling_method_name(enum store_sampling method);
 const char *region_kind_name(enum store_region_kind kind);
 const char *process_outcome_name(enum process_outcome outcome);

@@ -81,8 +81,9 @@ static bool is_plumbing(const char *library, uint32_t path)
 
 static uint32_t function_region(struct run *run, const struct code *code)
 {
-    return run_region(run, (struct region){code->site.function, code->site.file,
-                                           code->declared_line, STORE_KIND_FUNCTION});
+    return run_region(run,
+                      (struct region){code->site.function, code->site.file, code->declared_line,
+                                      STORE_KIND_FUNCTION, 0, code->site.library});
 }
 
 /* How many of a place's functions, from the outermost in, are already at the end of the path. */

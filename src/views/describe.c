@@ -5,12 +5,22 @@
 #include "model/communicators.h"
 #include "model/names.h"
 
+#include <string.h>
+
 char *describe_line(const char *file, unsigned line)
 {
     if (!file)
         return format_string("%s", "");
     return line ? format_string("%s:%u", text_base_name(file), line)
                 : format_string("%s", text_base_name(file));
+}
+
+char *describe_region(const struct region *region)
+{
+    AUTO_FREE char *name =
+        region->kind == STORE_KIND_FUNCTION ? name_shortened(region->name) : NULL;
+    return format_string("%s%s", name ? name : region->name,
+                         region->flags & STORE_REGION_RETIRED ? " [retired]" : "");
 }
 
 char *describe_function(const char *function, const char *file, unsigned line)
@@ -59,6 +69,47 @@ char *describe_waiting(const struct run *run, const struct location *location)
     if (location->operations.count > MOST)
         buffer_add(&text, ", and %zu more", location->operations.count - MOST);
     return text.text;
+}
+
+char *describe_missing_debug_information(const struct profile *profile)
+{
+    const double notable_share = 0.1;
+    enum { MOST = 3 };
+    struct library {
+        const char *name;
+        double seconds;
+    };
+    AUTO_ARRAY(struct library) libraries = {0};
+    AUTO_MAP index = {0};
+    double total_s = 0;
+    /* Without samples, the MPI calls' sites are all that could have lines. */
+    size_t count = profile->lines.count ? profile->lines.count : profile->sites.count;
+    for (size_t i = 0; i < count; i++) {
+        struct line_time line =
+            profile->lines.count
+                ? profile->lines.items[i]
+                : (struct line_time){profile->sites.items[i].site,
+                                     (double)profile->sites.items[i].totals.visits};
+        const struct site *site = &profile->run->sites.items[line.site];
+        total_s += line.seconds;
+        if (site->file || strchr("[(", *site->library))
+            continue;
+        uint32_t *position = map_put(&index, site->library, strlen(site->library));
+        if (*position == MAP_ABSENT) {
+            *position = (uint32_t)libraries.count;
+            ARRAY_PUSH(libraries, (struct library){site->library});
+        }
+        libraries.items[*position].seconds += line.seconds;
+    }
+    AUTO_BUFFER names = {0};
+    size_t named = 0;
+    ARRAY_EACH (library, libraries)
+        if (library->seconds > notable_share * total_s && named < MOST)
+            buffer_add(&names, "%s%s", named++ ? ", " : "", library->name);
+    return named ? format_string("source lines (%s %s no debug information; build with -g, or "
+                                 "install the debug package)",
+                                 names.text, named == 1 ? "has" : "have")
+                 : NULL;
 }
 
 bool is_unfinished(const struct run *run, const struct location *location)

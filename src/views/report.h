@@ -5,12 +5,18 @@
 #include "views/table.h"
 
 /* The views after the summary are tables, in the order of REPORT_VIEWS. */
-#define REPORT_VIEWS "summary|phases|flat|tree|mpi|sites|sizes|values|ranks|threads|stacks|run"
+#define REPORT_VIEWS                                                                              \
+    "summary|phases|flat|tree|callers|callees|lines|offcpu|mpi|sites|sizes|values|ranks|threads|" \
+    "stacks|run"
 enum view {
     VIEW_SUMMARY,
     VIEW_PHASES,
     VIEW_FLAT,
     VIEW_TREE,
+    VIEW_CALLERS,
+    VIEW_CALLEES,
+    VIEW_LINES,
+    VIEW_OFF_CPU,
     VIEW_MPI,
     VIEW_SITES,
     VIEW_SIZES,
@@ -25,7 +31,8 @@ enum view {
 struct report {
     const struct profile *profile;
     const struct balance *balance;
-    bool for_people; /* and not for scripts */
+    bool for_people;      /* and not for scripts */
+    const char *function; /* whose callers and callees to show; null, or matches a region */
 };
 
 /* The first screen. `more` is a command that shows the rest, or null. */

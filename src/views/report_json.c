@@ -55,6 +55,13 @@ static void put_run(json out, const struct profile *profile)
     json_string(out, "directory", run->working_directory);
     json_string(out, "mpi_library", run_mpi_library(run));
     json_string(out, "stave_version", run->version);
+    json_object(out, "sampling");
+    json_string(out, "method", sampling_method_name(profile->sampling.method));
+    put_if_positive(out, "asked_hz", profile->sampling.asked_hz);
+    json_number(out, "achieved_hz", profile->sampling.achieved_hz);
+    json_number(out, "samples", (double)profile->sampling.samples);
+    json_number(out, "unwound", profile->sampling.unwound_share);
+    json_end_object(out);
     json_array(out, "hosts");
     ARRAY_EACH (host, run->hosts)
         json_string(out, NULL, *host);
@@ -68,8 +75,9 @@ static void put_run(json out, const struct profile *profile)
 
 static void put_totals(json out, const struct run *run, const struct totals *totals)
 {
-    json_number(out, "visits", (double)totals->visits);
+    json_number(out, "visits", totals_visits(totals));
     json_number(out, "exclusive_s", totals->exclusive_s);
+    json_number(out, "off_cpu_s", totals->off_cpu_s);
     json_number(out, "visit_min_s", totals->shortest_s);
     json_number(out, "visit_max_s", totals->longest_s);
     json_number(out, "bytes_sent", totals_sum(totals, STORE_BYTES_SENT));
@@ -131,6 +139,22 @@ static void put_profile(json out, const struct profile *profile)
     json_end_array(out);
 }
 
+static void put_lines(json out, const struct profile *profile)
+{
+    json_array(out, "lines");
+    ARRAY_EACH (line, profile->lines) {
+        const struct site *site = &profile->run->sites.items[line->site];
+        if (!site->file)
+            continue;
+        json_object(out, NULL);
+        json_string(out, "function", site->function);
+        put_source(out, site->file, site->line);
+        json_number(out, "exclusive_s", line->seconds);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
 static void put_values(json out, const struct profile *profile)
 {
     const struct run *run = profile->run;
@@ -184,7 +208,8 @@ static void put_balance(json out, const struct run *run, const struct balance *b
     json_number(out, "saving_s", known ? balance->saving_s : NAN);
     json_number(out, "moving_saving_s", known ? balance->moving_saving_s : NAN);
     put_rank(out, "busiest_rank", known ? balance->ranks.items[0].rank : -1);
-    json_string(out, "cause", balance->cause ? run->regions.items[balance->cause].name : NULL);
+    json_string(out, "cause",
+                balance->cause.path ? run_path_region(run, balance->cause.path)->name : NULL);
     json_array(out, "periods");
     ARRAY_EACH (period, balance->periods) {
         json_object(out, NULL);
@@ -343,6 +368,7 @@ void report_json(const struct report *report, FILE *file)
     put_profile(out, profile);
     threads_json(report, out);
     put_phases(out, profile);
+    put_lines(out, profile);
     put_values(out, profile);
     put_message_sizes(out, profile);
     put_processes(out, profile);

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/unicode.h"
-#include "model/names.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -53,17 +52,11 @@ void screen_say(const struct screen *screen, enum style style, const char *lead,
 
 char *screen_fit(const char *text, size_t columns)
 {
-    char *printable = unicode_printable(text);
+    AUTO_FREE char *printable = unicode_printable(text);
     if (unicode_width(printable) <= columns)
-        return printable;
-    AUTO_FREE char *whole = printable;
-    size_t indent = strspn(whole, " ");
-    AUTO_FREE char *name =
-        strstr(whole, "::") ? name_shortened(whole + indent) : format_string("%s", whole + indent);
-    AUTO_FREE char *shorter = format_string("%.*s%s", (int)indent, whole, name);
-    if (unicode_width(shorter) <= columns)
-        return format_string("%s", shorter);
-    return format_string("%.*s...", (int)unicode_fitting(shorter, MAX(columns, 3) - 3), shorter);
+        return format_string("%s", printable);
+    return format_string("%.*s...", (int)unicode_fitting(printable, MAX(columns, 3) - 3),
+                         printable);
 }
 
 static struct figure three_digits(double number, const char *unit)

@@ -23,8 +23,7 @@ void screen_style(const struct screen *screen, enum style style);
 void screen_say(const struct screen *screen, enum style style, const char *lead, const char *format,
                 ...) PRINTF(4, 5);
 
-/* Printable text of at most so many columns; a long C++ name loses its details first. The caller
- * frees the result. */
+/* Printable text of at most so many columns. The caller frees the result. */
 char *screen_fit(const char *text, size_t columns);
 
 /* Formatted numbers. Use `.text` within the statement that made it. */

@@ -304,69 +304,91 @@ static void say_symptom(const struct run *run, const struct balance *balance,
                caller ? ", under " : "", caller ? caller : "");
 }
 
-static bool has_probes(const struct run *run)
+static void say_unknown(const struct profile *profile, const char *gap, const struct screen *screen)
 {
-    ARRAY_EACH (region, run->regions)
-        if (region->kind == STORE_KIND_FUNCTION)
-            return true;
-    return false;
-}
-
-static void say_unknown(const struct run *run, const struct balance *balance,
-                        const struct screen *screen)
-{
-    const char *lead = "  Unknown  ";
-    const struct site *site = &run->sites.items[balance->symptom.site];
-    const char *gap = NULL;
-    if (balance->verdict == VERDICT_COMMUNICATION)
-        gap = "how much of that is transfer, and how much is waiting for other ranks";
-    else if (!balance->cause && !has_probes(run))
-        gap = "which function holds the extra work (build with `stave cc` to see)";
-    else if (!balance->cause)
-        gap = "which function holds the extra work: none stands out in the totals";
+    AUTO_FREE char *lacking = describe_missing_debug_information(profile);
     if (gap)
-        screen_say(screen, STYLE_PLAIN, lead, "%s", gap);
-    if (site->function && !site->file)
-        screen_say(screen, STYLE_PLAIN, gap ? "           " : lead,
-                   "source lines (%s has no debug information)", site->library);
+        screen_say(screen, STYLE_PLAIN, "  Unknown  ", "%s", gap);
+    if (lacking)
+        screen_say(screen, STYLE_PLAIN, gap ? "           " : "  Unknown  ", "%s", lacking);
 }
 
-static void say_details(const struct run *run, const struct balance *balance,
+static void say_cause(const struct run *run, const struct balance *balance,
+                      const struct screen *screen)
+{
+    const struct cause *cause = &balance->cause;
+    const struct region *region = run_path_region(run, cause->path);
+    uint32_t parent = run->paths.items[cause->path].parent;
+    AUTO_FREE char *name = describe_function(
+        region->name, region->flags & STORE_REGION_PLACED ? NULL : region->file, region->line);
+    AUTO_FREE char *caller = name_shortened(run_path_region(run, parent)->name);
+    AUTO_BUFFER text = {0};
+    buffer_add(&text, "%s%s%s: %s on rank %d, %s on rank %d", name, parent ? ", under " : "",
+               parent ? caller : "", as_seconds(cause->busy_s).text, balance->busy_rank,
+               as_seconds(cause->idle_s).text, balance->idle_rank);
+    if (balance->cause_period)
+        buffer_add(&text, ", between %s and %s", as_seconds(balance->cause_period->from_s).text,
+                   as_seconds(balance->cause_period->to_s).text);
+    screen_say(screen, STYLE_PLAIN, "  Cause    ", "%s", text.text);
+}
+
+static void say_details(const struct profile *profile, const struct balance *balance,
                         const struct screen *screen)
 {
-    if (balance->cause) {
-        const struct region *region = &run->regions.items[balance->cause];
-        AUTO_FREE char *name = describe_function(region->name, region->file, region->line);
-        screen_say(screen, STYLE_PLAIN, "  Cause    ", "%s: %s on rank %d, %s on rank %d", name,
-                   as_seconds(balance->cause_busiest_s).text, balance->ranks.items[0].rank,
-                   as_seconds(balance->cause_idlest_s).text, balance->symptom_rank);
-    }
-    say_symptom(run, balance, screen);
+    const char *gap = NULL;
+    if (balance->cause.path)
+        say_cause(profile->run, balance, screen);
+    else if (balance->verdict == VERDICT_COMMUNICATION)
+        gap = "how much of that is transfer, and how much is waiting for other ranks";
+    else if (!profile->sampling.method)
+        gap = "which function holds the extra work (sample, or build with `stave cc`, to see)";
+    else
+        gap = "which function holds the extra work: none stands out on the CPU";
+    say_symptom(profile->run, balance, screen);
     if (balance->verdict != VERDICT_COMMUNICATION)
         say_when(balance, screen);
-    say_unknown(run, balance, screen);
+    say_unknown(profile, gap, screen);
 }
 
 static void say_top_regions(const struct profile *profile, const struct screen *screen)
 {
-    size_t count;
+    size_t count, shown = 0;
     AUTO_FREE uint32_t *order = profile_regions_by_time(profile, &count);
-    if (!count) {
-        screen_say(screen, STYLE_PLAIN, "",
-                   "No MPI calls and no probes were seen. Build with `stave cc` to see functions.");
-        return;
-    }
-    screen_say(screen, STYLE_STRONG, "", "Most time is spent in:");
-    for (size_t i = 0; i < MIN(count, TOP_REGIONS); i++) {
+    for (size_t i = 0; i < count && shown < TOP_REGIONS; i++) {
         const struct region *region = &profile->run->regions.items[order[i]];
         const struct totals *totals = &profile->regions[order[i]];
-        AUTO_FREE char *name = describe_function(region->name, region->file, region->line);
-        AUTO_FREE char *fitted = screen_fit(name, 56);
-        fprintf(screen->out, "  %5s %9s  %s, %s visit%s\n",
-                as_percent(totals->exclusive_s / profile->paths[ROOT_PATH].inclusive_s).text,
-                as_seconds(totals->exclusive_s).text, fitted, as_count((double)totals->visits).text,
-                plural(totals->visits));
+        double share = totals->exclusive_s / profile->paths[ROOT_PATH].inclusive_s;
+        if (region->flags & (STORE_REGION_SETUP | STORE_REGION_IDLE) || (shown && share < 0.01))
+            continue;
+        if (!shown++)
+            screen_say(screen, STYLE_STRONG, "", "Most time is spent in:");
+        AUTO_FREE char *name = describe_function(
+            region->name, region->flags & STORE_REGION_PLACED ? NULL : region->file, region->line);
+        AUTO_FREE char *fitted = screen_fit(name, 52);
+        fprintf(screen->out, "  %5s %9s  %s", as_percent(share).text,
+                as_seconds(totals->exclusive_s).text, fitted);
+        if (totals->counted)
+            fprintf(screen->out, ", %s%s visit%s",
+                    region->flags & STORE_REGION_RETIRED ? "over " : "",
+                    as_count((double)totals->visits).text, plural(totals->visits));
+        fputc('\n', screen->out);
     }
+    if (!shown)
+        screen_say(screen, STYLE_PLAIN, "",
+                   profile->sampling.method ? "The program ran too briefly for a sample."
+                                            : "No MPI calls and no probes were seen. Sample, or "
+                                              "build with `stave cc`, to see functions.");
+    say_unknown(profile, NULL, screen);
+    fputc('\n', screen->out);
+}
+
+static void say_sampling(const struct sampling *sampling, const struct screen *screen)
+{
+    if (sampling->method == STORE_SAMPLED_BY_TIMER)
+        screen_say(screen, STYLE_PLAIN, "",
+                   "perf_event is not allowed here, so timers took the samples, at %.0f Hz (asked: "
+                   "%u Hz).",
+                   sampling->achieved_hz, sampling->asked_hz);
 }
 
 static void say_balance(const struct report *report, const struct screen *screen)
@@ -384,7 +406,7 @@ static void say_balance(const struct report *report, const struct screen *screen
     bool has_finding = balance->verdict != VERDICT_HEALTHY,
          off_cpu = balance->off_cpu_share >= NOTABLE_OFF_CPU;
     if (has_finding)
-        say_details(report->profile->run, balance, screen);
+        say_details(report->profile, balance, screen);
     if (off_cpu)
         screen_say(
             screen, STYLE_PLAIN, "  Note     ",
@@ -397,6 +419,8 @@ static void say_balance(const struct report *report, const struct screen *screen
             balance->job_count);
     if (has_finding || off_cpu || balance->job_count > 1)
         fputc('\n', screen->out);
+    if (!has_finding && report->profile->sampling.samples)
+        say_top_regions(report->profile, screen);
 }
 
 void report_summary(const struct report *report, const struct screen *screen, const char *more)
@@ -412,6 +436,7 @@ void report_summary(const struct report *report, const struct screen *screen, co
         say_top_regions(report->profile, screen);
 
     threads_summary(report, screen);
+    say_sampling(&report->profile->sampling, screen);
 
     AUTO_BUFFER last = {0};
     if (balance->verdict > VERDICT_TOO_SHORT)

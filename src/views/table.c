@@ -103,6 +103,8 @@ void table_write_text(const struct table *table, const struct screen *screen)
         write_row(table, row, widths, screen->out);
     if (table->omitted)
         fprintf(screen->out, "  ... and %zu more; --top 0 shows all\n", table->omitted);
+    if (table->remark)
+        screen_say(screen, STYLE_PLAIN, "  ", "%s", table->remark);
 }
 
 static void write_csv_text(const char *text, FILE *out)

@@ -26,6 +26,7 @@ struct cell {
 
 struct table {
     const char *title;
+    const char *remark; /* under the text, or null */
     const struct column *columns;
     size_t column_count;
     size_t row_limit; /* further rows are only counted; 0: no limit */

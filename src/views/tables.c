@@ -2,49 +2,66 @@
 #include "views/report.h"
 
 #include "base/buffer.h"
+#include "views/code_tables.h"
 #include "views/describe.h"
 #include "views/threads.h"
 
 #include <math.h>
 #include <time.h>
 
-/* The flat and the tree view share all but their first column in CSV. */
-#define TOTALS_COLUMNS                                                                  \
-    {NULL, "kind", COLUMN_TEXT}, {"self", "exclusive_s", COLUMN_SECONDS},               \
-        {"%", NULL, COLUMN_SHARE}, {"total", "inclusive_s", COLUMN_SECONDS},            \
-        {"visits", "visits", COLUMN_COUNT}, {"min", "rank_min_s", COLUMN_SECONDS},      \
-        {"mean", "rank_mean_s", COLUMN_SECONDS}, {"max", "rank_max_s", COLUMN_SECONDS}, \
-        {"on", "max_rank", COLUMN_COUNT}, {NULL, "visit_min_s", COLUMN_SECONDS},        \
-        {NULL, "visit_max_s", COLUMN_SECONDS}, {NULL, "bytes_sent", COLUMN_BYTES},      \
-        {NULL, "bytes_received", COLUMN_BYTES}, {NULL, "bytes_read", COLUMN_BYTES},     \
-        {NULL, "bytes_written", COLUMN_BYTES}, {NULL, "file", COLUMN_TEXT},             \
-        {NULL, "line", COLUMN_COUNT},                                                   \
-    {                                                                                   \
-        "region", NULL, COLUMN_TEXT                                                     \
-    }
+/* The flat and the tree view have the same cells. In text, the tree gives some up for its names. */
+// clang-format off
+#define TOTALS_COLUMNS(key, min_title, mean_title) \
+    {NULL, key, COLUMN_TEXT}, \
+    {NULL, "kind", COLUMN_TEXT}, \
+    {"self", "exclusive_s", COLUMN_SECONDS}, \
+    {"%", NULL, COLUMN_SHARE}, \
+    {"total", "inclusive_s", COLUMN_SECONDS}, \
+    {"visits", "visits", COLUMN_COUNT}, \
+    {min_title, "rank_min_s", COLUMN_SECONDS}, \
+    {mean_title, "rank_mean_s", COLUMN_SECONDS}, \
+    {"max", "rank_max_s", COLUMN_SECONDS}, \
+    {"on", "max_rank", COLUMN_COUNT}, \
+    {NULL, "visit_min_s", COLUMN_SECONDS}, \
+    {NULL, "visit_max_s", COLUMN_SECONDS}, \
+    {NULL, "bytes_sent", COLUMN_BYTES}, \
+    {NULL, "bytes_received", COLUMN_BYTES}, \
+    {NULL, "bytes_read", COLUMN_BYTES}, \
+    {NULL, "bytes_written", COLUMN_BYTES}, \
+    {NULL, "file", COLUMN_TEXT}, \
+    {NULL, "line", COLUMN_COUNT}, \
+    {NULL, "retired", COLUMN_COUNT}, \
+    {"region", NULL, COLUMN_TEXT}
+// clang-format on
 
 static void add_totals(struct table *table, const struct profile *profile,
                        const struct totals *totals, const struct region *region, const char *key,
-                       const char *label)
+                       const char *indent)
 {
-    bool is_root = totals == profile->paths;
+    bool is_root = totals == profile->paths, retired = region->flags & STORE_REGION_RETIRED;
+    AUTO_FREE char *name = describe_region(region);
+    AUTO_FREE char *label = format_string("%s%s", indent, name);
     TABLE_ADD(table, TEXT_CELL(key), TEXT_CELL(region_kind_name(region->kind)),
               NUMBER_CELL(totals->exclusive_s),
               NUMBER_CELL(totals->exclusive_s / profile->paths[ROOT_PATH].inclusive_s),
               NUMBER_CELL(is_root ? NAN : totals->inclusive_s),
-              NUMBER_CELL(is_root ? NAN : (double)totals->visits), NUMBER_CELL(totals->rank_min_s),
+              NUMBER_CELL(is_root ? NAN : totals_visits(totals)), NUMBER_CELL(totals->rank_min_s),
               NUMBER_CELL(totals->rank_mean_s), NUMBER_CELL(totals->rank_max_s),
               NUMBER_CELL(totals->max_rank), NUMBER_CELL(totals->shortest_s),
               NUMBER_CELL(totals->longest_s), NUMBER_CELL(totals_sum(totals, STORE_BYTES_SENT)),
               NUMBER_CELL(totals_sum(totals, STORE_BYTES_RECEIVED)),
               NUMBER_CELL(totals_sum(totals, STORE_BYTES_READ)),
               NUMBER_CELL(totals_sum(totals, STORE_BYTES_WRITTEN)), TEXT_CELL(region->file),
-              NUMBER_CELL(region->line ? (double)region->line : NAN), TEXT_CELL(label));
+              NUMBER_CELL(region->line ? (double)region->line : NAN), NUMBER_CELL(retired),
+              TEXT_CELL(label));
+    if (retired)
+        table->remark = "[retired]: probed only at first, to hold the overhead budget. Its visits "
+                        "are a lower bound, and samples give the rest of its time.";
 }
 
 static void flat_table(const struct report *report, struct table *table)
 {
-    static const struct column columns[] = {{NULL, "name", COLUMN_TEXT}, TOTALS_COLUMNS};
+    static const struct column columns[] = {TOTALS_COLUMNS("name", "min", "mean")};
     TABLE_START(table,
                 "Regions (min, mean and max: self time over the ranks; on: the rank with the max)",
                 columns);
@@ -60,11 +77,11 @@ static void flat_table(const struct report *report, struct table *table)
             (i == count || profile->regions[order[i]].exclusive_s < outside->exclusive_s)) {
             outside_due = false;
             if (table_has_room(table))
-                add_totals(table, profile, outside, regions, "", regions->name);
+                add_totals(table, profile, outside, regions, "", "");
         }
         if (i < count && table_has_room(table))
             add_totals(table, profile, &profile->regions[order[i]], &regions[order[i]],
-                       regions[order[i]].name, regions[order[i]].name);
+                       regions[order[i]].name, "");
     }
 }
 
@@ -87,8 +104,8 @@ static double smallest_shown(const struct profile *profile, size_t limit)
 
 static void tree_table(const struct report *report, struct table *table)
 {
-    enum { DEEPEST_INDENT = 10 };
-    static const struct column columns[] = {{NULL, "path", COLUMN_TEXT}, TOTALS_COLUMNS};
+    enum { DEEPEST_INDENT = 12 };
+    static const struct column columns[] = {TOTALS_COLUMNS("path", NULL, NULL)};
     TABLE_START(table, "Call tree", columns);
     const struct profile *profile = report->profile;
     double smallest_s = smallest_shown(profile, table->row_limit);
@@ -100,11 +117,10 @@ static void tree_table(const struct report *report, struct table *table)
         const struct region *region = run_path_region(profile->run, *path);
         int depth = (int)profile->run->paths.items[*path].depth - 1;
         AUTO_FREE char *key = report->for_people ? NULL : run_path_text(profile->run, *path, ";");
-        AUTO_FREE char *label =
-            depth <= DEEPEST_INDENT
-                ? format_string("%*s%s", 2 * depth, "", region->name)
-                : format_string("%*s[%d] %s", 2 * DEEPEST_INDENT, "", depth + 1, region->name);
-        add_totals(table, profile, totals, region, key, label);
+        AUTO_FREE char *indent = depth <= DEEPEST_INDENT
+                                     ? format_string("%*s", 2 * depth, "")
+                                     : format_string("%*s[%d] ", 2 * DEEPEST_INDENT, "", depth + 1);
+        add_totals(table, profile, totals, region, key, indent);
     }
 }
 
@@ -320,6 +336,12 @@ static void run_table(const struct report *report, struct table *table)
     add_fact(table, "signal", run->signal ? as_count(run->signal).text : NULL);
     add_fact(table, "hosts", hosts.text);
     add_fact(table, "MPI library", run_mpi_library(run));
+    const struct sampling *sampling = &report->profile->sampling;
+    AUTO_FREE char *rate = format_string(
+        "%.0f Hz by %s (asked: %u), %s samples, %s unwound whole", sampling->achieved_hz,
+        sampling_method_name(sampling->method), sampling->asked_hz,
+        as_count((double)sampling->samples).text, as_percent(sampling->unwound_share).text);
+    add_fact(table, "sampling", sampling->method ? rate : "off");
     add_fact(table, "Stave", run->version);
     ARRAY_EACH (fact, run->environment)
         add_fact(table, fact->name, fact->value);
@@ -328,9 +350,10 @@ static void run_table(const struct report *report, struct table *table)
 void report_table(const struct report *report, enum view view, struct table *table)
 {
     static void (*const builders[VIEW_COUNT])(const struct report *, struct table *) = {
-        [VIEW_PHASES] = phases_table, [VIEW_FLAT] = flat_table,   [VIEW_TREE] = tree_table,
-        [VIEW_MPI] = mpi_table,       [VIEW_SITES] = sites_table, [VIEW_SIZES] = sizes_table,
-        [VIEW_VALUES] = values_table, [VIEW_RANKS] = ranks_table, [VIEW_THREADS] = threads_table,
-        [VIEW_STACKS] = stacks_table, [VIEW_RUN] = run_table};
+        [VIEW_PHASES] = phases_table,   [VIEW_FLAT] = flat_table,       [VIEW_TREE] = tree_table,
+        [VIEW_CALLERS] = callers_table, [VIEW_CALLEES] = callees_table, [VIEW_LINES] = lines_table,
+        [VIEW_OFF_CPU] = off_cpu_table, [VIEW_MPI] = mpi_table,         [VIEW_SITES] = sites_table,
+        [VIEW_SIZES] = sizes_table,     [VIEW_VALUES] = values_table,   [VIEW_RANKS] = ranks_table,
+        [VIEW_THREADS] = threads_table, [VIEW_STACKS] = stacks_table,   [VIEW_RUN] = run_table};
     builders[view](report, table);
 }
