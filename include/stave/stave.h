@@ -11,20 +11,34 @@
 extern "C" {
 #endif
 
+/* As a tail call, a function's last statement would run after the function has been left. */
+#ifdef __GNUC__
+#define STAVE_NO_TAIL_CALL_(call) \
+    __extension__({               \
+        call;                     \
+        __asm__ volatile("");     \
+    })
+#else
+#define STAVE_NO_TAIL_CALL_(call) (call)
+#endif
+
 /* Measures a stretch of code under a name. Regions should nest; where they do not, the tree is
  * repaired and the report says so. */
-#define stave_region_begin(name) stave_region_begin_at((name), __FILE__, __LINE__)
+#define stave_region_begin(name) \
+    STAVE_NO_TAIL_CALL_(stave_region_begin_at((name), __FILE__, __LINE__))
 void stave_region_begin_at(const char *name, const char *file, int line);
 void stave_region_end(const char *name);
 
 /* A phase is a region for one stage of the program. The report gives each its own load balance. */
-#define stave_phase_begin(name) stave_phase_begin_at((name), __FILE__, __LINE__)
+#define stave_phase_begin(name) \
+    STAVE_NO_TAIL_CALL_(stave_phase_begin_at((name), __FILE__, __LINE__))
 void stave_phase_begin_at(const char *name, const char *file, int line);
 void stave_phase_end(const char *name);
 
 /* Adds a number to the current call path, which keeps its count, sum, minimum and maximum.
  * Infinities and NaNs are ignored. */
 void stave_value(const char *name, double value);
+#define stave_value(name, value) STAVE_NO_TAIL_CALL_(stave_value((name), (value)))
 
 /* Switches recording for all threads of the process. It starts on; the calls do not nest. */
 void stave_recording_on(void);

@@ -49,6 +49,10 @@ size_t secret_safe_length(const char *previous, const char *word)
             return (size_t)(login - word);
         if (word[length] == '=' && names_secret(word + name, length - name))
             return length + 1;
+        /* An option and its value in one word, as after sh -c. */
+        if (word[length] == ' ' && word[name] == '-' && word[length + 1] != '-' &&
+            names_secret(word + name, length - name))
+            return length + 1;
         if (word[length] == '=' || word[length] == ' ')
             name = length + 1;
     }

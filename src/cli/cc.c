@@ -29,7 +29,7 @@ struct command_line {
 
 /* What the compiler's arguments ask of it. */
 struct request {
-    bool has_input, links, chose_debug_level, is_32_bit;
+    bool has_input, links, chose_debug_level, is_32_bit, only_preprocesses;
 };
 
 static bool is_any(const char *word, const char *const *list)
@@ -51,6 +51,8 @@ static struct request read_request(char *const *arguments)
         request.links &= !is_any(word, stops_early) && !text_after(word, "c-header") &&
                          !text_after(word, "c++-header");
         request.chose_debug_level |= text_after(word, "-g") && !text_after(word, "-gcc");
+        request.only_preprocesses |=
+            !strcmp(word, "-E") || !strcmp(word, "-M") || !strcmp(word, "-MM");
         request.is_32_bit |= !strcmp(word, "-m32") || !strcmp(word, "-mx32");
     }
     return request;
@@ -78,6 +80,7 @@ static struct error *add_probes(struct command_line *line, enum compiler_family 
         add(line, "-mfentry");
         add(line, "-minstrument-return=call");
         add(line, "-fno-partial-inlining");
+        add(line, "-fno-ipa-icf"); /* it would give one function's visits to its twin */
         return add_installed(line, "-Wa,", INSTALLED_HOOKS_SOURCE);
     }
     if (family != COMPILER_CLANG) {
@@ -100,7 +103,7 @@ static struct error *add_flags(struct command_line *line, const char *compiler,
     add(line, "-DSTAVE_ENABLED=1");
     if (!request->chose_debug_level)
         add(line, "-g");
-    if (!settings.no_probes)
+    if (!settings.no_probes && !request->only_preprocesses)
         TRY(add_probes(line, family));
     if (!request->links)
         return NULL;

@@ -331,6 +331,7 @@ size_t binary_look_up(struct binary *binary, uint64_t address, bool declaration,
     Dwarf_Line *entry = dwarf_getsrc_die(&unit->die, address);
     dwarf_lineno(entry, &line);
     chain[length - 1].file = entry ? full_path(unit, dwarf_linesrc(entry, NULL, NULL)) : NULL;
-    chain[length - 1].line = (unsigned)line;
+    if (!declaration || !chain->line)
+        chain[length - 1].line = (unsigned)line;
     return length;
 }

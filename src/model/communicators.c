@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { MOST_RANKS = 1 << 24 };
-
 /* Equal on all members of a communicator, and on no others. */
 struct identity {
     uint32_t job, origin, parent, index;

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <string.h>
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
@@ -28,16 +29,21 @@ char *name_from_symbol(const char *symbol, bool is_fortran)
     return plain;
 }
 
+static bool is_word_character(char c)
+{
+    return isalnum((unsigned char)c) || c == '_';
+}
+
 char *name_shortened(const char *name)
 {
-    if (!strchr(name, '(') || name[0] == '(')
+    if (!strchr(name, '(') || (name[0] == '(' && !strstr(name, ")::")))
         return format_string("%s", name);
     AUTO_BUFFER text = {0};
     size_t start = 0, scopes[2] = {0, 0}; /* where the last two parts of the name begin */
     int depth = 0;
     for (const char *at = name; *at; at++) {
         const char *symbols = depth ? NULL : text_after(at, "operator");
-        if (symbols) {
+        if (symbols && !is_word_character(*symbols) && (at == name || !is_word_character(at[-1]))) {
             size_t length =
                 (size_t)(symbols - at) + (text_after(symbols, "()") ? 2 : strcspn(symbols, "("));
             buffer_add(&text, "%.*s", (int)length, at);
@@ -47,7 +53,7 @@ char *name_shortened(const char *name)
         } else if (strchr(")>]}", *at)) {
             depth -= depth > 0;
         } else if (!depth && *at == ' ') {
-            if (at[-1] == ')' || text_after(at, " const") || text_after(at, " &"))
+            if ((at > name && at[-1] == ')') || text_after(at, " const") || text_after(at, " &"))
                 at += strcspn(at, ":") - 1; /* qualifiers */
             else
                 start = scopes[0] = scopes[1] = text.length; /* a return type ends */

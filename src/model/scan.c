@@ -29,7 +29,7 @@ static struct stored_process *process_at(const struct file_scan *scan, uint32_t 
 }
 
 /* Stream ids are handed out in order, so an owner comes before what it owns. */
-static void add_stream(struct file_scan *scan, const struct store_cursor *cursor,
+static void add_stream(struct file_scan *scan, struct store_cursor *cursor,
                        const struct store_record *first)
 {
     struct stored_run *stored = scan->stored;
@@ -39,6 +39,10 @@ static void add_stream(struct file_scan *scan, const struct store_cursor *cursor
             (struct stored_launch){scan->file, *(const struct store_launch *)first->data, *cursor});
     } else if (first->type == STORE_PROCESS) {
         const struct store_process *record = first->data;
+        if (record->size > MOST_RANKS || record->rank >= MOST_RANKS) {
+            store_reject(cursor, record, "a process record is damaged");
+            return;
+        }
         *stored_define(&scan->processes, cursor->stream) = (uint32_t)stored->processes.count;
         ARRAY_PUSH(stored->processes,
                    (struct stored_process){scan->file, *record, *cursor, .latest = record->started,

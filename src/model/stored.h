@@ -6,6 +6,8 @@
 #include "model/symbols.h"
 #include "store/reader.h"
 
+enum { MOST_RANKS = 1 << 22 };
+
 /* A thread or process with no events is shown if its CPU time reaches this share. */
 #define BUSY_SHARE 0.05
 

@@ -114,9 +114,9 @@ bool rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site)
     int64_t bottom = slot;
     if ((rt_frame_slot(top) + 7) / 8 == slot / 8 && rt_frame_node(top)->key != key) {
         bottom -= 8; /* spares the frame that this function was inlined into */
-    } else if (top != thread->base && !rt_find_node(thread, top->id.scope, key)) {
-        /* A frame that an exception left may lie anywhere within this function's. Before a new path
-         * goes under it, find where this one really starts. */
+    } else if (top != thread->base && !rt_is_called_from(top, slot, call_site)) {
+        /* A frame that an exception left may lie anywhere within this function's. So find where
+         * this one really starts. */
         while (*(const uintptr_t *)bottom != call_site)
             bottom += 8;
     }

@@ -165,6 +165,25 @@ bool rt_leave(int64_t slot);
 bool rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site);
 bool rt_leave_body(uint64_t key, int64_t slot);
 
+/* Such a function's frame may reach down past one that an exception left, so the slots alone do not
+ * show that the open frame is alive. The return address just below it does. */
+ALWAYS_INLINE bool rt_is_called_from(const struct store_frame *top, int64_t slot,
+                                     uintptr_t call_site)
+{
+    enum { LARGEST_FRAME = 1 << 20 };
+    return (uint64_t)top->stack_pointer - (uint64_t)slot - 8 < LARGEST_FRAME &&
+           *(const uintptr_t *)((top->stack_pointer - 1) & ~7) == call_site;
+}
+
+ALWAYS_INLINE bool rt_try_enter_body(uint64_t key, int64_t slot, uintptr_t call_site)
+{
+    const struct rt_thread *thread = rt_self;
+    struct store_location *location;
+    struct store_frame *top = rt_peek(thread, &location);
+    return LIKELY(top && rt_is_called_from(top, slot, call_site)) &&
+           rt_try_open(location, top, rt_find_node(thread, top->id.scope, key), slot);
+}
+
 /* Closes the frames at or below `slot`, at once. */
 void rt_unwind(int64_t slot);
 

@@ -37,7 +37,7 @@ void stave_phase_end(const char *name)
     FORWARD(region_end, name, length_of(name));
 }
 
-void stave_value(const char *name, double value)
+void(stave_value)(const char *name, double value)
 {
     FORWARD(value, name, length_of(name), &value);
 }

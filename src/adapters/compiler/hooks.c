@@ -32,7 +32,7 @@ void hook_function_return(void)
 void hook_body_entry(void *function, void *call_site)
 {
     int64_t slot = ARCH_RETURN_SLOT() + 8;
-    if (UNLIKELY(!rt_try_enter((uint64_t)function, slot)))
+    if (UNLIKELY(!rt_try_enter_body((uint64_t)function, slot, (uintptr_t)call_site)))
         rt_enter_body((uint64_t)function, slot, (uintptr_t)call_site);
 }
 
