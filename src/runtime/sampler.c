@@ -126,7 +126,9 @@ static void record(struct rt_thread *thread, const ucontext_t *context, uint64_t
     const struct store_frame *top = rt_top(thread->location);
     struct store_sample sample = {.node = top->id.index, .ticks = rt_now(), .weight = weight};
     /* A library call keeps its time whole, so where it is inside does not matter. */
-    if (thread->in_untimed_call || rt_frame_is_opaque(top))
+    if ((rt_library_call.slot && (int64_t)rt_library_call.slot <= rt_frame_slot(top) &&
+         *rt_library_call.slot == rt_library_call.return_address) ||
+        rt_frame_is_opaque(top))
         sample.flags = STORE_SAMPLE_COMPLETE | STORE_SAMPLE_IN_CALL;
     else
         unwind(thread, top, context, &sample);

@@ -20,6 +20,8 @@ _Static_assert(sizeof(struct rt_thread) <= STORE_PAGE, "a thread's state is one 
 static struct rt_thread unattached, ended;
 THREAD_LOCAL struct rt_thread *rt_self = &unattached;
 
+THREAD_LOCAL struct rt_library_call rt_library_call;
+
 static pthread_key_t exit_key;
 static bool has_exit_key;
 

@@ -33,8 +33,8 @@ struct rt_thread {
     uint64_t slice_end;
     struct rt_paths *paths; /* see calls.h */
     bool wants_paths;
-    bool in_untimed_call; /* in a library call that has no frame */
-    bool polls_stale;     /* the nodes and paths that polls remember may be wrong */
+
+    bool polls_stale; /* the nodes and paths that polls remember may be wrong */
 
     struct store_location *location; /* null: not attached */
     struct store_frame *base;        /* frame 0 of the stack */
@@ -59,6 +59,13 @@ struct rt_thread {
 
 /* Never null: before a thread attaches, and after it ends, it names a state with a closed gate. */
 extern HIDDEN THREAD_LOCAL struct rt_thread *rt_self;
+
+/* The thread's outermost call into MPI, whether or not it has a frame. */
+struct rt_library_call {
+    const uintptr_t *slot; /* null: none */
+    uintptr_t return_address;
+};
+extern HIDDEN THREAD_LOCAL struct rt_library_call rt_library_call;
 
 /* Starts an update of the calling thread's location, for an event at this stack position. Null if
  * the thread is not measured, or if the event interrupts another update. Signal-safe. */

@@ -12,16 +12,12 @@ static const struct {
     mpi_hook *before, *after;
 } families[] = {MPI_FAMILIES(FAMILY_HOOKS)};
 
-THREAD_LOCAL struct mpi_outer_call mpi_outer;
-
 int mpi_unwinding(int version, int actions)
 {
     enum { CLEANUP_PHASE = 2, CONTINUE_UNWIND = 8 };
     (void)version;
-    if (actions & CLEANUP_PHASE) {
-        mpi_outer.slot = NULL;
-        rt_self->in_untimed_call = false;
-    }
+    if (actions & CLEANUP_PHASE)
+        rt_library_call.slot = NULL;
     return CONTINUE_UNWIND;
 }
 
@@ -135,12 +131,12 @@ ALWAYS_INLINE int record(const struct mpi_function *function, mpi_word *args, co
      */
     if (LIKELY(!call.result) || call.completion) {
         /* What the hook asks of the library may come back through our symbols. */
-        mpi_outer = (struct mpi_outer_call){slot, *slot};
+        mpi_outermost_begins(slot);
         if (families[family].after)
             families[family].after(&call);
         else if (mpi_has(&call, IMMEDIATE))
             mpi_track_other(&call);
-        mpi_outer.slot = NULL;
+        rt_library_call.slot = NULL;
     }
     if (call.thread)
         leave(&call, now);

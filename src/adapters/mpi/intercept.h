@@ -24,17 +24,11 @@ extern HIDDEN const struct mpi_function *const mpi_test_function;
 int mpi_record_afterwards(const struct mpi_function *function, mpi_word *args,
                           const uintptr_t *slot, int result);
 
-/* The thread's outermost MPI call. An error handler may leave it by longjmp, so it counts only
- * while its return address is still in place. */
-struct mpi_outer_call {
-    const uintptr_t *slot;
-    uintptr_t return_address;
-};
-extern HIDDEN THREAD_LOCAL struct mpi_outer_call mpi_outer;
-
+/* An error handler may leave the outer call by longjmp, so it counts only while its return address
+ * is still in place. */
 ALWAYS_INLINE bool mpi_is_nested(const uintptr_t *slot)
 {
-    return slot < mpi_outer.slot && *mpi_outer.slot == mpi_outer.return_address;
+    return slot < rt_library_call.slot && *rt_library_call.slot == rt_library_call.return_address;
 }
 
 /* The unwinder calls this for a frame that an error handler throws through. */
@@ -53,14 +47,19 @@ ALWAYS_INLINE int mpi_invoke(uintptr_t target, unsigned arity, const mpi_word *a
                     a[MIN(9, last)], a[MIN(10, last)], a[MIN(11, last)], a[last]);
 }
 
+ALWAYS_INLINE void mpi_outermost_begins(const uintptr_t *slot)
+{
+    __asm__(".cfi_personality 0x1b, mpi_unwinding");
+    rt_library_call.return_address = *slot;
+    COMPILER_BARRIER();
+    rt_library_call.slot = slot;
+}
+
 ALWAYS_INLINE int mpi_invoke_outermost(uintptr_t target, unsigned arity, const mpi_word *args,
                                        const uintptr_t *slot)
 {
-    __asm__(".cfi_personality 0x1b, mpi_unwinding");
-    mpi_outer.return_address = *slot;
-    COMPILER_BARRIER();
-    mpi_outer.slot = slot;
+    mpi_outermost_begins(slot);
     int result = mpi_invoke(target, arity, args);
-    mpi_outer.slot = NULL;
+    rt_library_call.slot = NULL;
     return result;
 }

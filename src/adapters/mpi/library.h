@@ -84,20 +84,23 @@ static inline mpi_word mpi_handle_at(mpi_word array, size_t index)
                                                    : ((const uint32_t *)array)[index];
 }
 
-/* The bytes that a status reports; -1 if the operation was cancelled. */
+/* The bytes that a status reports. */
 static inline int64_t mpi_status_bytes(mpi_word status)
 {
     const uint32_t *fields = (const uint32_t *)status;
     if (mpi.abi.kind == MPI_ABI_OPEN_MPI)
-        return fields[3] ? -1 : (int64_t)((uint64_t)fields[5] << 32 | fields[4]);
-    return fields[1] & 1 ? -1 : (int64_t)((uint64_t)(fields[1] >> 1) << 32 | fields[0]);
+        return (int64_t)((uint64_t)fields[5] << 32 | fields[4]);
+    return (int64_t)((uint64_t)(fields[1] >> 1) << 32 | fields[0]);
 }
 
-/* The same for a receive, and -1 also if it was from MPI_PROC_NULL. */
+/* The same for a receive; -1 if it was cancelled, or from MPI_PROC_NULL. */
 static inline int64_t mpi_status_message(mpi_word status)
 {
-    int source = ((const int *)status)[mpi.abi.kind == MPI_ABI_OPEN_MPI ? 0 : 2];
-    return source == mpi.abi.proc_null ? -1 : mpi_status_bytes(status);
+    const int *fields = (const int *)status;
+    bool open_mpi = mpi.abi.kind == MPI_ABI_OPEN_MPI;
+    bool cancelled = open_mpi ? fields[3] : fields[1] & 1;
+    return cancelled || fields[open_mpi ? 0 : 2] == mpi.abi.proc_null ? -1
+                                                                      : mpi_status_bytes(status);
 }
 
 /* Whether this is a handle that the library gives all requests that are complete from the start. */

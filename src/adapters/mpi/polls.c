@@ -15,19 +15,27 @@ enum {
     READS_BETWEEN = 1024, /* a timed poll should come once in the time of so many clock reads */
 };
 
-/* One place from which a thread polls. */
+/* One place from which a thread polls. Checking a whole call path would cost more than the poll, so
+ * between timed polls the two innermost return addresses and the open node stand for it. */
 struct site {
-    uint64_t key;
+    _Alignas(64) uintptr_t return_address;
     const uintptr_t *slot;
-    const struct rt_thread *thread;
-    uint32_t scope;
-    uint32_t to_skip, skipped, timed;
+    const uintptr_t *outer_slot;
+    uintptr_t outer_address;
+    uint64_t open_node;
     struct store_node *node;
-    const struct rt_path *path; /* or null, without call paths */
+    uintptr_t target;
+    uint32_t to_skip, planned; /* so planned - to_skip have been skipped */
+    uint32_t timed;
     uint64_t last_timed;
 };
 
 static THREAD_LOCAL struct site sites[SITES];
+
+ALWAYS_INLINE struct site *site_of(const uintptr_t *slot)
+{
+    return &sites[*slot / 16 % SITES];
+}
 
 ALWAYS_INLINE bool found_something(const struct mpi_function *function, const mpi_word *args)
 {
@@ -50,18 +58,26 @@ static void move_time(struct rt_thread *thread, struct store_node *to, uint64_t 
 static void review(struct rt_thread *thread, struct site *site, uint64_t ticks)
 {
     uint64_t now = thread->location->last, read_ticks = rt_process.record->read_cost / 256 + 1;
-    uint64_t interval = (now - site->last_timed) / (site->skipped + 1) + 1;
-    if (site->skipped)
-        move_time(thread, site->node,
-                  site->skipped * MIN(ticks - MIN(ticks, read_ticks), interval));
-    thread->location->untimed += site->skipped;
+    uint64_t skipped = site->planned - site->to_skip,
+             interval = (now - site->last_timed) / (skipped + 1) + 1;
+    if (skipped)
+        move_time(thread, site->node, skipped * MIN(ticks - MIN(ticks, read_ticks), interval));
+    thread->location->untimed += skipped;
     site->last_timed = now;
-    site->skipped = site->to_skip = 0;
-    if (++site->timed < TIMED_FIRST)
-        return;
     /* Varied, so as not to fall into step with a library that does more in every n-th poll. */
-    uint64_t most = MIN(READS_BETWEEN * read_ticks / interval, MOST_SKIPPED);
-    site->to_skip = (uint32_t)(most - arch_hash(site->timed, now) % (most / 2 + 1));
+    uint64_t most =
+        ++site->timed < TIMED_FIRST ? 0 : MIN(READS_BETWEEN * read_ticks / interval, MOST_SKIPPED);
+    site->planned = site->to_skip = (uint32_t)(most - arch_hash(site->timed, now) % (most / 2 + 1));
+}
+
+static void start_site(const struct rt_thread *thread, struct site *site, uint64_t key,
+                       const uintptr_t *slot, struct store_node *node)
+{
+    const struct store_frame *top = rt_top(thread->location);
+    const struct rt_path *path =
+        thread->paths ? rt_find_path(thread->paths, top->id.scope, key, (int64_t)slot) : NULL;
+    const uintptr_t *outer_slot = path && path->depth > 1 ? path->returns[1].slot : slot;
+    *site = (struct site){*slot, slot, outer_slot, *outer_slot, top->node, node};
 }
 
 static THREAD_LOCAL struct {
@@ -96,17 +112,11 @@ __attribute__((noinline)) static int poll_timed(const struct mpi_function *funct
     thread->polls_stale = false;
     uint64_t key = STORE_KEY(function->region, *slot);
     const struct store_frame *top = rt_top(thread->location);
-    struct site *site = &sites[arch_hash(0, key) % SITES];
+    struct site *site = site_of(slot);
     struct store_node *node = rt_find_call(thread, top, key, (int64_t)slot);
-    if (site->node != node || site->slot != slot || site->thread != thread)
-        *site = (struct site){
-            key,
-            slot,
-            thread,
-            top->id.scope,
-            .node = node,
-            .path = thread->paths ? rt_find_path(thread->paths, top->id.scope, key, (int64_t)slot)
-                                  : NULL};
+    if (site->node != node || site->slot != slot)
+        start_site(thread, site, key, slot, node);
+    site->target = target->address;
     if (node && !found_something(function, args))
         review(thread, site, timing.ticks);
     rt_release(thread);
@@ -139,57 +149,88 @@ ALWAYS_INLINE bool keep_requests(const struct mpi_function *function, mpi_word *
 }
 
 /* A poll that finishes a large transfer may take long, so all are timed while one is pending. */
-ALWAYS_INLINE bool may_skip(const struct rt_thread *thread, const struct site *site, uint64_t key,
-                            const uintptr_t *slot)
+ALWAYS_INLINE bool may_skip(const struct site *site, const uintptr_t *slot)
 {
-    struct store_location *location;
-    const struct store_frame *top = rt_peek(thread, &location);
-    return top && site->to_skip && site->key == key && site->slot == slot &&
-           site->thread == thread && site->scope == top->id.scope && !thread->polls_stale &&
-           !mpi_large_requests && !mpi_outer.slot && (!site->path || rt_path_holds(site->path));
+    const struct rt_thread *thread = rt_self;
+    const struct store_location *location = thread->gate;
+    return location && site->to_skip && site->return_address == *slot && site->slot == slot &&
+           *site->outer_slot == site->outer_address && site->open_node == rt_top(location)->node &&
+           !thread->polls_stale && !mpi_large_requests && !rt_library_call.slot;
 }
 
-ALWAYS_INLINE int poll(const struct mpi_function *function, const struct mpi_function *shape,
-                       mpi_word *args, const uintptr_t *slot, struct mpi_target *target,
-                       const char *symbol)
+ALWAYS_INLINE void count_skipped(struct site *site)
 {
-    struct rt_thread *thread = rt_self;
-    uint64_t key = STORE_KEY(function->region, *slot);
-    struct site *site = &sites[arch_hash(0, key) % SITES];
-    struct kept kept;
-    uintptr_t address = target->address;
-    if (UNLIKELY(!may_skip(thread, site, key, slot) || !address ||
-                 (shape->family == MPI_FAMILY_COMPLETE && !keep_requests(shape, args, &kept))))
-        return poll_timed(function, args, slot, target, symbol);
-    thread->in_untimed_call = true;
-    int result = mpi_invoke_outermost(address, 6, args, slot);
-    thread->in_untimed_call = false;
-    if (LIKELY(!result && !found_something(shape, args))) {
-        site->to_skip--;
-        site->skipped++;
-        site->node->visits++;
-        return 0;
-    }
-    if (shape->family == MPI_FAMILY_COMPLETE)
-        args[shape->detail != MPI_COMPLETES_ONE] = (mpi_word)kept.handles;
-    return mpi_record_afterwards(function, args, slot, result);
+    site->to_skip--;
+    site->node->visits++;
 }
 
 int mpi_intercept_poll(const struct mpi_function *function, mpi_word *args, const uintptr_t *slot,
                        struct mpi_target *target, const char *symbol)
 {
-    return poll(function, function, args, slot, target, symbol);
+    struct site *site = site_of(slot);
+    struct kept kept;
+    bool completes = function->family == MPI_FAMILY_COMPLETE;
+    /* One site may call several functions, through a pointer. */
+    if (!may_skip(site, slot) || site->target != target->address ||
+        (completes && !keep_requests(function, args, &kept)))
+        return poll_timed(function, args, slot, target, symbol);
+    int result = mpi_invoke_outermost(site->target, 6, args, slot);
+    if (!result && !found_something(function, args)) {
+        count_skipped(site);
+        return 0;
+    }
+    if (completes)
+        args[function->detail != MPI_COMPLETES_ONE] = (mpi_word)kept.handles;
+    return mpi_record_afterwards(function, args, slot, result);
 }
 
-/* MPI_Test is the commonest, so its wrappers are written out with everything known. */
-#define TEST_WRAPPER(symbol)                                                                     \
-    EXPORT int symbol(mpi_word request, mpi_word flag, mpi_word status)                          \
-    {                                                                                            \
-        static const struct mpi_function shape = {0, 3, MPI_FAMILY_COMPLETE, MPI_COMPLETES_ONE}; \
-        static struct mpi_target target;                                                         \
-        mpi_word args[6] = {request, flag, status};                                              \
-        return poll(mpi_test_function, &shape, args, (const uintptr_t *)ARCH_RETURN_SLOT(),      \
-                    &target, #symbol);                                                           \
+__attribute__((noinline)) static int test_timed(mpi_word request, mpi_word flag, mpi_word status,
+                                                const uintptr_t *slot, struct mpi_target *target,
+                                                const char *symbol)
+{
+    return poll_timed(mpi_test_function, (mpi_word[6]){request, flag, status}, slot, target,
+                      symbol);
+}
+
+__attribute__((noinline)) static int test_found(mpi_word handle, mpi_word flag, mpi_word status,
+                                                const uintptr_t *slot, int result)
+{
+    return mpi_record_afterwards(mpi_test_function, (mpi_word[6]){(mpi_word)&handle, flag, status},
+                                 slot, result);
+}
+
+/* mpi_intercept_poll for MPI_Test alone, which is the commonest poll and the cheapest. */
+ALWAYS_INLINE int test(mpi_word request, mpi_word flag, mpi_word status, struct mpi_target *target,
+                       const char *symbol)
+{
+    const uintptr_t *slot = (const uintptr_t *)ARCH_RETURN_SLOT();
+    struct site *site = site_of(slot);
+    int result;
+    if (LIKELY(may_skip(site, slot) && site->target == target->address && request)) {
+        mpi_word handle = mpi_handle_at(request, 0),
+                 own_status[MPI_LARGEST_STATUS / sizeof(mpi_word)];
+        status = status == mpi.abi.status_ignore ? (mpi_word)own_status : status;
+        mpi_outermost_begins(slot);
+        result = ((int (*)(mpi_word, mpi_word, mpi_word))site->target)(request, flag, status);
+        rt_library_call.slot = NULL;
+        if (LIKELY(!result && !*(const int *)flag))
+            count_skipped(site);
+        else
+            result = test_found(handle, flag, status, slot, result);
+    } else {
+        result = test_timed(request, flag, status, slot, target, symbol);
     }
-TEST_WRAPPER(MPI_Test)
-TEST_WRAPPER(PMPI_Test)
+    return result;
+}
+
+EXPORT int MPI_Test(mpi_word request, mpi_word flag, mpi_word status)
+{
+    static struct mpi_target target;
+    return test(request, flag, status, &target, __func__);
+}
+
+EXPORT int PMPI_Test(mpi_word request, mpi_word flag, mpi_word status)
+{
+    static struct mpi_target target;
+    return test(request, flag, status, &target, __func__);
+}
