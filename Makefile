@@ -33,7 +33,7 @@ bench:
 
 lint:
 	@scripts/install-packages build demo test lint
-	@scripts/lint $(BUILD)-sanitized
+	@scripts/lint
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-sanitized

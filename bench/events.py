@@ -1,0 +1,102 @@
+"""The cost of single events."""
+
+import time
+
+from bench.measure import Bench, show_excess, show_ratio
+
+EXACT = ("--budget", "off", "--sample", "off")
+
+
+def visits(bench: Bench) -> None:
+    """A probed visit, against two reads of the cycle counter"""
+    bare = bench.build("visits-bare", "visits.c", "gcc", "-DREAD_COUNTER")
+    probed = bench.build("visits", "visits.c", bench.stave, "cc", "gcc")
+    clang = bench.build("visits-clang", "visits.c", bench.stave, "cc", "clang")
+    traced = bench.build("visits-pg", "visits.c", "gcc", "-pg")
+    for shape, label in ("flat", "one callee"), ("deep", "at depth 50"), ("wide", "1,000 callees"):
+        trials = {
+            "bare": bench.printed([bare, shape]),
+            "stave": bench.printed([*bench.measured("--budget", "off"), probed, shape]),
+        }
+        if shape == "flat":
+            trials["Clang's hooks"] = bench.printed([*bench.measured("--budget", "off"), clang])
+            trials["uftrace"] = bench.printed(["uftrace", "record", "--no-libcall", traced])
+        results = bench.interleave(trials)
+        baseline = results.pop("bare")
+        show_ratio(label, baseline, results.pop("stave"), "ns", 1.35)
+        for name, values in results.items():
+            show_ratio(f"  {name}", baseline, values, "ns")
+
+
+def launchers() -> dict[str, list[str]]:
+    return {"openmpi": ["mpirun.openmpi"], "mpich": ["mpirun.mpich", "-bind-to", "core"]}
+
+
+def pingpong(bench: Bench) -> None:
+    """An 8-byte message through shared memory, against unmeasured"""
+    for mpi, launcher in launchers().items():
+        program = bench.build(f"pingpong-{mpi}", "pingpong.c", f"mpicc.{mpi}")
+        job = [*launcher, "-n", "2", program]
+        results = bench.interleave({
+            "bare": bench.printed(job),
+            "plain": bench.printed([*bench.measured(*EXACT), *job]),
+            "paths": bench.printed([*bench.measured(), *job]),
+            "eztrace": bench.printed(["sh", "-c", 'rm -rf ./*_trace; exec "$@"', "sh",
+                                      *job[:-1], "eztrace", "-t", mpi, program]),
+        })
+        show_ratio(f"{mpi}, --sample off", results["bare"], results["plain"], "ns", 1.3)
+        show_ratio(f"{mpi}, with call paths", results["bare"], results["paths"], "ns", 1.4)
+        show_ratio("  EZTrace", results["bare"], results["eztrace"], "ns")
+
+
+def polls(bench: Bench) -> None:
+    """What a fruitless MPI_Test costs more"""
+    for mpi, launcher in launchers().items():
+        job = [*launcher, "-n", "1", bench.build("poll", "pingpong.c", f"mpicc.{mpi}"), "poll"]
+        results = bench.interleave({"bare": bench.printed(job),
+                                    "stave": bench.printed([*bench.measured(), *job])})
+        show_excess(mpi, results["bare"], results["stave"], "ns", 5)
+
+
+def against_unprobed(bench: Bench, source: str, compiler: str) -> tuple[list[float], list[float]]:
+    plain = bench.build("unprobed", source, compiler)
+    probed = bench.build("probed", source, bench.stave, "cc", compiler)
+    results = bench.interleave({"bare": bench.printed([plain]),
+                                "stave": bench.printed([*bench.measured(), probed])})
+    return results["bare"], results["stave"]
+
+
+def budget(bench: Bench) -> None:
+    """Probes under the default budget, against the same build without probes"""
+    show_excess("a retired probe", *against_unprobed(bench, "retired_probe.c", "gcc"), "ns", 1)
+    show_ratio("C++ functions of 50 ns", *against_unprobed(bench, "small_functions.cpp", "g++"),
+               "ns", 1.03)
+
+
+def openmp(bench: Bench) -> None:
+    """What an empty parallel region on two threads costs more"""
+    variables = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
+    for compiler, runtime in ("gcc", "libgomp"), ("clang", "libomp"):
+        program = bench.build("omp-region", "omp_region.c", compiler, "-fopenmp")
+        results = bench.interleave({
+            "bare": bench.printed([program], **variables),
+            "stave": bench.printed([*bench.measured(), program], **variables),
+        })
+        show_excess(runtime, results["bare"], results["stave"], "ns", 300)
+
+
+def startup(bench: Bench) -> None:
+    """What starting under Stave adds"""
+    def cold(words: list[str]) -> float:
+        time.sleep(1.2)  # so that the kernel has to switch perf events on again
+        return 1000 * bench.seconds(words)
+
+    idle = bench.build("resident", "resident.c", "gcc")
+    results = bench.interleave({"bare": lambda: 1000 * bench.seconds([idle]),
+                                "stave": lambda: cold([*map(str, bench.measured()), idle])})
+    show_excess("time, all of `stave run`", results["bare"], results["stave"], "ms", 20)
+    rank = bench.build("resident-mpi", "resident.c", "mpicc.openmpi", "-DWITH_MPI")
+    job = ["mpirun.openmpi", "-n", "2", rank]
+    results = bench.interleave({"bare": bench.printed(job),
+                                "stave": bench.printed([*bench.measured(), *job])})
+    show_excess("resident memory of a rank", results["bare"], results["stave"], "MB", 4)
