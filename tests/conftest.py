@@ -38,3 +38,19 @@ def measure(tmp_path):
         return Report(directory, process=process)
 
     return measure_command
+
+
+@pytest.fixture(scope="session")
+def measure_once(tmp_path_factory):
+    """As `measure`, for a run that several tests read. `by_rank` has a Report for each rank."""
+    reports = {}
+
+    def measure_command(*command):
+        if command not in reports:
+            scratch = tmp_path_factory.mktemp("run")
+            process = stave("run", "-o", "run", "--", *command, cwd=scratch, env=EXACT)
+            report = reports[command] = Report(scratch / "run", process=process)
+            report.by_rank = [report.of_ranks(rank) for rank in range(report.run["ranks"])]
+        return reports[command]
+
+    return measure_command

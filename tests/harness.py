@@ -1,9 +1,11 @@
 """Builds the programs in tests/programs, measures them and reads the reports."""
 
+import contextlib
 import json
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -70,3 +72,59 @@ class Report:
 
     def text(self, *options):
         return stave("report", self.directory, *options).stdout
+
+    def calls(self, under=None):
+        """From each MPI call, anywhere below the region `under`, to (visits, sent, received)."""
+        totals = {}
+        for path, row in self.paths.items():
+            if row["kind"] == "mpi" and (under is None or under in path[:-1]):
+                figures = (row["visits"], row["bytes_sent"], row["bytes_received"])
+                before = totals.get(row["name"], (0, 0, 0))
+                totals[row["name"]] = tuple(a + b for a, b in zip(before, figures))
+        return totals
+
+    def own_visits(self):
+        """As visits(), for the program's functions and regions only."""
+        return {";".join(path): row["visits"] for path, row in self.paths.items()
+                if row["kind"] in ("function", "user")}
+
+    def problem_kinds(self):
+        return {problem["kind"] for problem in self.problems}
+
+
+def line_of(source, text):
+    """The number of the one line of a test program that holds `text`."""
+    lines = (PROGRAMS / source).read_text().splitlines()
+    [number] = [number for number, line in enumerate(lines, 1) if text in line]
+    return number
+
+
+def refusal(*arguments, **options):
+    """The one line with which `stave` turns these arguments down."""
+    process = stave(*arguments, status=2, **options)
+    assert process.stdout == ""
+    assert process.stderr.startswith("stave: ") and process.stderr.count("\n") == 1, process.stderr
+    return process.stderr
+
+
+@contextlib.contextmanager
+def started(*command, cwd=None, env=None, **options):
+    """Runs a command in the background, in a process group of its own that ends with the block."""
+    with subprocess.Popen([str(word) for word in command], cwd=cwd, text=True,
+                          env={**ENVIRONMENT, **EXACT, **(env or {})}, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True,
+                          **options) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def eventually(condition, timeout=60):
+    """The first true result of condition()."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return result

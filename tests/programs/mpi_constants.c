@@ -1,0 +1,51 @@
+/* Prints each constant of the adapter's that differs from the library's own. */
+#include <mpi.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#include "adapters/mpi/abi.h"
+
+#define SAME(ours, theirs) \
+    ((intptr_t)(ours) == (intptr_t)(theirs) || puts(#ours " is not " #theirs))
+
+struct mpi_library mpi;
+
+int main(int argc, char **argv)
+{
+#ifdef OPEN_MPI
+    mpi.abi = mpi_open_mpi_abi;
+#else
+    mpi.abi = mpi_mpich_abi;
+    SAME(mpi.abi.world, MPI_COMM_WORLD);
+    SAME(mpi.abi.self, MPI_COMM_SELF);
+    SAME(mpi.abi.comm_null, MPI_COMM_NULL);
+    SAME(mpi.abi.no_op, MPI_NO_OP);
+#endif
+    SAME(mpi.abi.handle_size, sizeof(MPI_Comm));
+    SAME(mpi.abi.handle_size, sizeof(MPI_Request));
+    SAME(mpi.abi.handle_size, sizeof(MPI_Datatype));
+    SAME(mpi.abi.status_size, sizeof(MPI_Status));
+    SAME(mpi.abi.status_error_offset, offsetof(MPI_Status, MPI_ERROR));
+    SAME(mpi.abi.any_source, MPI_ANY_SOURCE);
+    SAME(mpi.abi.proc_null, MPI_PROC_NULL);
+    SAME(mpi.abi.root, MPI_ROOT);
+    SAME(mpi.abi.error_in_status, MPI_ERR_IN_STATUS);
+    SAME(mpi.abi.cartesian, MPI_CART);
+    SAME(mpi.abi.graph, MPI_GRAPH);
+    SAME(mpi.abi.distributed_graph, MPI_DIST_GRAPH);
+    SAME(mpi.abi.in_place, MPI_IN_PLACE);
+    SAME(mpi.abi.status_ignore, MPI_STATUS_IGNORE);
+    SAME(mpi.abi.status_ignore, MPI_STATUSES_IGNORE);
+    SAME(MPI_UNDEFINED_VALUE, MPI_UNDEFINED);
+    SAME(MPI_THREADS_MULTIPLE, MPI_THREAD_MULTIPLE);
+    SAME(MPI_LARGEST_STATUS >= sizeof(MPI_Status), 1);
+    SAME(MPI_LONGEST_VERSION >= MPI_MAX_LIBRARY_VERSION_STRING, 1);
+
+    MPI_Status status = {0};
+    MPI_Init(&argc, &argv);
+    MPI_Status_set_elements_x(&status, MPI_BYTE, 5000000001);
+    SAME(mpi_status_bytes((mpi_word)&status), 5000000001);
+    MPI_Status_set_cancelled(&status, 1);
+    SAME(mpi_status_bytes((mpi_word)&status), -1);
+    return MPI_Finalize();
+}

@@ -1,0 +1,12 @@
+/* Built several times, with -DNAME=... */
+static volatile int sink;
+
+static void NAME(void)
+{
+    sink++;
+}
+
+void entry(void)
+{
+    NAME();
+}
