@@ -47,7 +47,7 @@ def block_bytes(setting, name, source, target):
         "allgatherv": source + 1,
         "scatterv": target + 1,
         "alltoallv": pair,
-        "alltoallw": pair / 2 if (source + target) % 2 else pair,
+        "alltoallw": pair / 2 if (source + target) % 2 and not in_place else pair,
         "reduce_scatter": ([6, 2, 4] if setting == "inter" else [1, 2, 3])[target],
         "reduce_scatter_block": ([6, 3, 3] if setting == "inter" else [2, 2, 2])[target],
     }
@@ -59,11 +59,13 @@ def expected_calls(setting, name, rank, prefix, suffix):
     sent = sum(block_bytes(setting, name, *pair) for pair in pairs if pair[0] == rank)
     received = sum(block_bytes(setting, name, *pair) for pair in pairs if pair[1] == rank)
     suffix = "" if name == "Barrier" else suffix
+    starts = 2 if prefix == "MPIX" else 1
     return {
         "blocking": {f"MPI_{name}{suffix}": (1, sent, received)},
         "immediate": {f"MPI_I{name.lower()}{suffix}": (1, 0, 0), "MPI_Wait": (1, sent, received)},
-        "persistent": {f"{prefix}_{name}_init{suffix}": (1, 0, 0), "MPI_Start": (2, 0, 0),
-                       "MPI_Wait": (2, 2 * sent, 2 * received), "MPI_Request_free": (1, 0, 0)},
+        "persistent": {f"{prefix}_{name}_init{suffix}": (1, 0, 0), "MPI_Start": (starts, 0, 0),
+                       "MPI_Wait": (starts, starts * sent, starts * received),
+                       "MPI_Request_free": (1, 0, 0)},
     }
 
 

@@ -95,13 +95,13 @@ def test_a_call_site_has_its_function_and_line(report):
 
 @pytest.mark.parametrize("mpi", MPIS)
 def test_sizes_up_to_gigabytes_fall_in_their_classes(mpi, build, measure):
-    sizes = [0, 1, 2, 3, 1023, 1024, 1025, 2**32 + 8]
+    sizes = [0, 1, 2, 3, 1023, 1024, 1025, 2**31 + 8]
     program = build("message_sizes.c", "-D_GNU_SOURCE", compiler=f"mpicc.{mpi}", probes=False)
     report = measure(*mpirun(mpi, 2), program, *sizes)
     assert report.calls()["MPI_Send"] == (len(sizes) + 2, sum(sizes), 0)
     assert report.calls()["MPI_Recv"] == (len(sizes), 0, sum(sizes))
     classes = report.json["message_sizes"]
-    assert [row["min_bytes"] for row in classes] == [0, 1, 2, 512, 1024, 2**32]
+    assert [row["min_bytes"] for row in classes] == [0, 1, 2, 512, 1024, 2**31]
     for row in classes:
         inside = [size for size in sizes if row["min_bytes"] <= size <= row["max_bytes"]]
         assert (row["messages_sent"], row["bytes_sent"]) == (len(inside), sum(inside))

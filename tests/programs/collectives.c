@@ -33,7 +33,7 @@ typedef int offset;
         MPI_Wait(&request, MPI_STATUS_IGNORE);                           \
         label(#Name, "persistent");                                      \
         VARIANT(PERSISTENT(Name))(__VA_ARGS__, MPI_INFO_NULL, &request); \
-        start_twice(&request);                                           \
+        start(&request);                                                 \
         label(NULL, NULL);                                               \
     } while (0)
 #define RUN(...) RUN_AS(SIZED, __VA_ARGS__)
@@ -66,9 +66,10 @@ static void label(const char *name, const char *form)
     stave_region_begin(open);
 }
 
-static void start_twice(MPI_Request *request)
+/* MPICH 4.0 fails when MPI_Scatter_init's request is started again, also without Stave. */
+static void start(MPI_Request *request)
 {
-    for (int i = 0; i < 2; i++) {
+    for (int i = 0; i < (MPI_VERSION < 4 ? 2 : 1); i++) {
         MPI_Start(request);
         MPI_Wait(request, MPI_STATUS_IGNORE);
     }
@@ -85,7 +86,8 @@ static struct blocks blocks_for(struct peers peers, int weight, int peer_weight)
         blocks.pair[i] = 1 + weight * me + peer_weight * peer;
         blocks.places[i] = i * SLOT;
         blocks.addresses[i] = blocks.bytes[i] = i * SLOT * (int)sizeof(double);
-        blocks.types[i] = (me + peer) % 2 ? MPI_INT : MPI_DOUBLE;
+        /* MPICH 4.0 truncates an MPI_Ialltoallw in place whose types differ. */
+        blocks.types[i] = weight != peer_weight && (me + peer) % 2 ? MPI_INT : MPI_DOUBLE;
     }
     return blocks;
 }
