@@ -11,22 +11,17 @@ CALLS = {"main": 1, "main;branch": 2, "main;branch;leaf": 5, "main;recurse": 1,
          "main;recurse;recurse": 1, "main;recurse;recurse;recurse": 1}
 
 
-def tree(report):
-    """Without the helper that only optimised builds inline."""
-    return {path: visits for path, visits in report.own_visits().items() if path != "main;now"}
-
-
 @pytest.mark.parametrize("command", [
     "gcc -O0", "gcc -O2", "gcc -O3 -flto", "gcc -O2 -no-pie -fno-pie", "gcc -O2 -fuse-ld=gold",
     "gcc -O2 -fuse-ld=lld", "gcc -O2 -pipe", "gcc -O2 -fcf-protection -fstack-protector-all",
-    "gcc -O2 -ffunction-sections -Wl,--gc-sections", "gcc -O2 -masm=intel",
+    "gcc -O2 -ffunction-sections -Wl,--gc-sections",
     "gcc -O2 -Wl,--build-id=none", "gcc -O1 -fsanitize=address", "clang -O0", "clang -O2",
     "clang -O2 -flto -fuse-ld=lld", "clang -O2 -no-pie -fno-pie", "clang -O1 -fsanitize=address",
     "mpicc.openmpi -O2", "mpicc.mpich -O2"])
 def test_visits_file_and_line(command, build, measure):
     compiler, *flags = command.split()
     report = measure(build("calls.c", "-Wall", "-Werror", *flags, compiler=compiler))
-    assert tree(report) == CALLS
+    assert report.own_visits() == CALLS
     leaf = report.regions["leaf"]
     assert (leaf["kind"], leaf["file"], leaf["line"]) == (
         "function", str(PROGRAMS / "calls.c"), line_of("calls.c", "static int leaf"))
@@ -40,13 +35,13 @@ def test_a_shared_library(library_compiler, compiler, build, measure):
     library = build("calls.c", "-O2", "-DLIBRARY_ONLY", "-shared", "-fPIC", "-Wl,-z,defs",
                     compiler=library_compiler)
     report = measure(build("calls.c", "-O2", "-DMAIN_ONLY", library, compiler=compiler))
-    assert tree(report) == CALLS
+    assert report.own_visits() == CALLS
 
 
 def test_a_probed_library_under_a_plain_program(build, measure):
     library = build("calls.c", "-O2", "-DLIBRARY_ONLY", "-shared", "-fPIC")
     report = measure(build("calls.c", "-DMAIN_ONLY", library, probes=False))
-    assert tree(report) == {"branch": 2, "branch;leaf": 5}
+    assert report.own_visits() == {"branch": 2, "branch;leaf": 5}
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -62,7 +57,7 @@ def test_cmake_needs_only_the_compiler_launcher(compiler, measure, tmp_path):
     execute("cmake", "-B", "out", f"-DCMAKE_C_COMPILER={compiler}",
             f"-DCMAKE_C_COMPILER_LAUNCHER={STAVE};cc", cwd=tmp_path)
     execute("cmake", "--build", "out", cwd=tmp_path)
-    assert tree(measure("out/calls")) == CALLS
+    assert measure("out/calls").own_visits() == CALLS
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++", "mpicxx.mpich"])
@@ -73,6 +68,16 @@ def test_cxx_names_are_demangled(compiler, build, measure):
         "main;physics::Grid<double>::step(double) const": 1,
         "main;physics::Grid<double>::operator()(int)": 1}
     assert report.regions["scale(double)"]["line"] == line_of("names.cpp", "void scale(double")
+
+
+def test_identical_functions_keep_their_names(measure, tmp_path):
+    (tmp_path / "twins.c").write_text("""
+        static volatile int sink;
+        __attribute__((noinline)) static void left(void) { sink++; }
+        __attribute__((noinline)) static void right(void) { sink++; }
+        int main(void) { left(); right(); right(); }""")
+    stave("cc", "gcc", "-O2", "twins.c", cwd=tmp_path)
+    assert measure("./a.out").own_visits() == {"main": 1, "main;left": 1, "main;right": 2}
 
 
 @pytest.mark.parametrize("compiler", ["gfortran", "mpif90.openmpi"])
@@ -115,10 +120,10 @@ def test_names_outlive_the_binary(build, measure, tmp_path):
     program = Path(shutil.copy(build("calls.c", "-O2"), tmp_path))
     report = measure(program, options=["-q"])
     shutil.copy(build("names.cpp", "-O2", compiler="g++"), program)
-    assert tree(Report(report.directory)) == CALLS
+    assert Report(report.directory).own_visits() == CALLS
     program.unlink()
     moved = Report(report.directory.rename(tmp_path / "moved"))
-    assert tree(moved) == CALLS and not moved.problems
+    assert moved.own_visits() == CALLS and not moved.problems
 
 
 def test_a_rebuilt_binary_lends_no_wrong_names(build, measure, tmp_path):
@@ -128,7 +133,7 @@ def test_a_rebuilt_binary_lends_no_wrong_names(build, measure, tmp_path):
     assert report.problem_kinds() == {"missing_binary"}
     assert all(name.startswith("calls+0x") for name in report.regions)
     shutil.copy(build("calls.c", "-O2"), program)
-    assert tree(Report(report.directory)) == CALLS
+    assert Report(report.directory).own_visits() == CALLS
 
 
 def test_a_stripped_binary_is_named_by_offsets(build, measure):

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from harness import PROGRAMS, execute, stave
+from harness import PROGRAMS, STAVE, execute, stave
 
 
 @pytest.fixture(params=["gcc -O0", "gcc -O2 -D_FORTIFY_SOURCE=2", "clang -O2"])
@@ -30,7 +30,7 @@ def test_long_jumps(program, measure):
 def test_tail_calls(program, measure):
     visits = below(measure(program, "tail_calls"), "tail_calls")
     # Where the call became a jump, the callee appears beside its caller.
-    assert visits.pop("tail_callee", None) or visits.pop("tail_caller;tail_callee") == 1000
+    assert visits.pop("tail_callee", 0) + visits.pop("tail_caller;tail_callee", 0) == 1000
     assert visits == {"tail_caller": 1000, "tail_caller;leaf": 1000, "leaf": 1}
 
 
@@ -123,8 +123,7 @@ def test_exit_from_within_functions(program, measure):
 def test_random_trees_with_throws_and_jumps(compiler, level, link, measure, tmp_path):
     """After a plain link nothing announces a catch or a jump, so the stack must heal alone."""
     stave("cc", compiler, level, "-c", PROGRAMS / "random_tree.cpp", cwd=tmp_path)
-    (execute if link == "plain" else lambda *words, **options: stave("cc", *words, **options))(
-        compiler, "random_tree.o", cwd=tmp_path)
+    execute(*([] if link == "plain" else [STAVE, "cc"]), compiler, "random_tree.o", cwd=tmp_path)
     for seed in range(3):
         report = measure("./a.out", seed)
         expected = {path: int(visits) for path, visits in

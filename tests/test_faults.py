@@ -90,7 +90,8 @@ def test_a_kill_at_any_instant_loses_no_call(attempt, build, tmp_path):
         assert process.wait(timeout=60) == -signal.SIGKILL
     report = Report(tmp_path / "run")
     # Each thread may have entered one more call than it had counted.
-    assert 0 <= report.regions["tick"]["visits"] - sum(struct.unpack("2q", counts.read_bytes())) <= 2
+    counted = sum(struct.unpack("2q", counts.read_bytes()))
+    assert counted <= report.regions["tick"]["visits"] <= counted + 2
     threads = report.json["processes"][0]["locations"]
     assert len(threads) == 2 and all("spin" in thread["open"]["path"] for thread in threads)
     assert (report.run["signal"], report.run["complete"]) == (signal.SIGKILL, False)

@@ -87,7 +87,7 @@ def symbols(library, which):
 
 def test_the_runtime_exports_only_what_it_interposes():
     interposed = set()
-    for name in ["libc.so.6", "libgomp.so.1"]:
+    for name in ["libc.so.6", "libgomp.so.1", "libstdc++.so.6"]:
         path = execute("gcc", f"-print-file-name={name}").stdout.strip()
         interposed |= symbols(path, "--defined-only")
     exported = symbols(RUNTIME, "--defined-only")

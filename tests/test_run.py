@@ -25,7 +25,7 @@ def test_the_exit_status_is_the_commands(status, measure):
     assert report.run["exit_status"] == status and report.run["complete"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGSEGV, signal.SIGINT, signal.SIGPIPE])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGSEGV, signal.SIGUSR1, signal.SIGPIPE])
 def test_a_fatal_signal_ends_stave_too(number, measure):
     report = measure("sh", "-c", f"kill -{number:d} $$", status=-number)
     assert (report.run["signal"], report.run["exit_status"]) == (number, None)
@@ -116,17 +116,17 @@ def test_an_unwritable_directory():
 def test_commands_that_cannot_be_measured_leave_nothing(build, tmp_path):
     static = build("calls.c", "-O2", "-static")
     (tmp_path / "data").write_text("")
-    (tmp_path / "script").write_text("#!/nonexistent\n")
-    (tmp_path / "script").chmod(0o755)
+    (tmp_path / "job.sh").write_text("#!/nonexistent\n")
+    (tmp_path / "job.sh").chmod(0o755)
     for command, advice in [
-            (["absent"], "command not found: absent"), (["script"], "write ./script"),
-            (["./data"], "not an executable"), (["./script"], "interpreter"),
+            (["absent"], "command not found: absent"), (["job.sh"], "write ./job.sh"),
+            (["./data"], "not an executable"), (["./job.sh"], "interpreter"),
             ([static], "without -static"), ([*mpirun("mpich", 2), static], "without -static"),
             ([], "needs a command"), (["-o", "no/such/place", "true"], "No such file")]:
         assert advice in refusal("run", *command, cwd=tmp_path)
     assert "File too large" in refusal("run", "true", cwd=tmp_path, preexec_fn=lambda: (
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))))
-    assert sorted(os.listdir(tmp_path)) == ["data", "script"]
+    assert sorted(os.listdir(tmp_path)) == ["data", "job.sh"]
 
 
 def test_speed_settings_are_stored_and_secrets_are_not(measure):

@@ -34,7 +34,7 @@ KEPT static void recurse(int depth)
     depth_reached = depth;
 }
 
-static double now(void)
+__attribute__((no_instrument_function)) static double now(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);

@@ -45,7 +45,7 @@ KEPT static void long_jumps(void)
 
 KEPT static void tail_callee(void)
 {
-    sink++;
+    sink += 2;
 }
 
 KEPT static void tail_caller(void)
@@ -124,7 +124,7 @@ KEPT static void signals(void)
 
 KEPT static void busy(void)
 {
-    sink++;
+    sink += 3;
 }
 
 /* Timer signals land anywhere, also inside the probes. */
