@@ -1,5 +1,6 @@
 """`stave cc`: compilers, linkers, build systems and names."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -17,6 +18,9 @@ CALLS = {"main": 1, "main;branch": 2, "main;branch;leaf": 5, "main;recurse": 1,
     "gcc -O2 -ffunction-sections -Wl,--gc-sections",
     "gcc -O2 -Wl,--build-id=none", "gcc -O1 -fsanitize=address", "clang -O0", "clang -O2",
     "clang -O2 -flto -fuse-ld=lld", "clang -O2 -no-pie -fno-pie", "clang -O1 -fsanitize=address",
+    "gcc -O2 -mcmodel=medium", "gcc -O2 -gdwarf-4 -gz", "gcc -O1 -fsanitize=thread",
+    "gcc -O2 --coverage", "gcc -O2 -save-temps", "clang -O2 -flto=thin -fuse-ld=lld",
+    "clang -O2 -pedantic", "clang -O2 -masm=intel", "clang -O2 -fno-integrated-as",
     "mpicc.openmpi -O2", "mpicc.mpich -O2"])
 def test_visits_file_and_line(command, build, measure):
     compiler, *flags = command.split()
@@ -157,6 +161,35 @@ def test_preprocessing_adds_no_code(compiler, tmp_path):
     (tmp_path / "script.in").write_text("SECTIONS\n")
     output = stave("cc", compiler, "-E", "-P", "-x", "c", "script.in", cwd=tmp_path).stdout
     assert output.split() == ["SECTIONS"]
+
+
+@pytest.mark.parametrize("arguments", [
+    "-c empty.s", "-c -g empty.S", "-MM calls.c", "-S calls.c", "header.h", "@compile_only",
+    "-x c calls.c", "-I . -v", "-c -std=c89 -pedantic-errors header.c"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_other_jobs_of_the_compiler_make_the_same_files(compiler, arguments, tmp_path):
+    files = {"empty.s": "ret\n", "empty.S": "ret\n", "header.h": "int f(void);\n",
+             "header.c": "int f(void);\n", "compile_only": "-c calls.c",
+             "calls.c": (PROGRAMS / "calls.c").read_text()}
+    results = []
+    for front in [[], [STAVE, "cc"]]:
+        folder = tmp_path / str(len(front))
+        folder.mkdir()
+        for name, text in files.items():
+            (folder / name).write_text(text)
+        process = execute(*front, compiler, *arguments.split(), cwd=folder)
+        results.append((sorted(os.listdir(folder)), process.stderr))
+    assert results[0] == results[1]
+
+
+def test_separate_objects_link_with_lto(measure, tmp_path):
+    for compiler, linker in [("gcc", "bfd"), ("clang", "lld")]:
+        for half in ["MAIN_ONLY", "LIBRARY_ONLY"]:
+            stave("cc", compiler, "-O2", "-flto", f"-D{half}", "-c", PROGRAMS / "calls.c", "-o",
+                  f"{half}.o", cwd=tmp_path)
+        stave("cc", compiler, "-O2", "-flto", f"-fuse-ld={linker}", "MAIN_ONLY.o", "LIBRARY_ONLY.o",
+              cwd=tmp_path)
+        assert measure("./a.out").own_visits() == CALLS
 
 
 def test_a_missing_compiler_is_named():

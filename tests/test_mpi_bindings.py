@@ -19,6 +19,14 @@ def test_fortran(mpi, binding, build, measure):
     assert report.run["complete"] and not report.problems
 
 
+@pytest.mark.parametrize("mpi", MPIS)
+def test_fortran_calls_hang_under_their_procedure(mpi, build, measure):
+    report = measure(*mpirun(mpi, 2), build("bindings.F90", "-DF08", compiler=f"mpif90.{mpi}"))
+    assert {path[:-1] for path, row in report.paths.items() if row["kind"] == "mpi"} == {
+        ("main", "bindings")}
+    assert report.visits()["main;bindings;MPI_Comm_size"] == 2
+
+
 def test_mpi4py(measure):
     report = measure(*mpirun("openmpi", 2), "/usr/bin/python3", PROGRAMS / "bindings.py")
     expected = {"MPI_Send": (5, 500, 0), "MPI_Recv": (5, 0, 500), "MPI_Bcast": (2, 32, 32),
