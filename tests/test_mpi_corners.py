@@ -30,8 +30,8 @@ def test_a_failed_wait_counts_the_requests_that_succeeded(run):
 
 
 def test_requests_across_a_pause(run):
-    assert run("across_a_pause").calls("across_a_pause") == {"MPI_Wait": (4, 0, 16),
-                                                             "MPI_Ibcast": (4, 0, 0)}
+    assert run("across_a_pause").calls("across_a_pause") == {
+        "MPI_Wait": (4, 0, 16), "MPI_Ibcast": (2, 0, 0), "MPI_Ibarrier": (2, 0, 0)}
 
 
 def test_a_ranks_child_is_no_further_rank(run):

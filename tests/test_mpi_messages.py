@@ -46,7 +46,8 @@ CASES = {
         {"MPI_Isend": (1, 16, 0), "MPI_Recv": (1, 0, 16), **once("Request_free")}),
     "many_requests": both(
         {"MPI_Irecv": (3000, 0, 0), "MPI_Isend": (3000, 12000, 0), "MPI_Waitall": (1, 0, 12000)}),
-    "shared_handles": both({"MPI_Ibcast": (2, 0, 0), "MPI_Waitall": (1, 12, 12), **once("Isend")}),
+    # A request that is complete from the start counts in the call that made it.
+    "shared_handles": both({"MPI_Ibcast": (2, 12, 12), **once("Isend", "Waitall")}),
     "failed_calls": both(
         {"MPI_Comm_set_errhandler": (2, 0, 0), "MPI_Send": (2, 0, 0), **once("Bcast")}),
 }

@@ -56,11 +56,11 @@ static void across_a_pause(void)
     stave_recording_on();
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 
-    MPI_Ibcast(out, 8, MPI_INT, 0, MPI_COMM_SELF, &request);
+    MPI_Ibcast(out, 8, MPI_INT, 0, WORLD, &request);
     stave_recording_off();
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     stave_recording_on();
-    MPI_Ibcast(out, 0, MPI_INT, 0, MPI_COMM_SELF, &request);
+    MPI_Ibarrier(WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
