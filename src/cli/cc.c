@@ -44,10 +44,17 @@ static struct request read_request(char *const *arguments)
 {
     static const char *const stops_early[] = {"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only",
                                               "-r", NULL};
+    static const char *const takes_value[] = {"-I",       "-L",       "-D",  "-U",  "-o", "-x",
+                                              "-isystem", "-include", "-MF", "-MT", NULL};
+    static const char *const headers[] = {".h", ".hh", ".hpp", ".hxx", NULL};
     struct request request = {.links = true};
-    for (; *arguments; arguments++) {
-        const char *word = *arguments;
-        request.has_input |= word[0] != '-' || !word[1];
+    bool only_headers = true;
+    for (const char *previous = ""; *arguments; previous = *arguments++) {
+        const char *word = *arguments, *suffix = strrchr(word, '.');
+        if ((word[0] != '-' || !word[1]) && !is_any(previous, takes_value)) {
+            request.has_input = true;
+            only_headers &= suffix && is_any(suffix, headers);
+        }
         request.links &= !is_any(word, stops_early) && !text_after(word, "c-header") &&
                          !text_after(word, "c++-header");
         request.chose_debug_level |= text_after(word, "-g") && !text_after(word, "-gcc");
@@ -55,6 +62,7 @@ static struct request read_request(char *const *arguments)
             !strcmp(word, "-E") || !strcmp(word, "-M") || !strcmp(word, "-MM");
         request.is_32_bit |= !strcmp(word, "-m32") || !strcmp(word, "-mx32");
     }
+    request.links &= !only_headers;
     return request;
 }
 
@@ -88,6 +96,7 @@ static struct error *add_probes(struct command_line *line, enum compiler_family 
         return NULL;
     }
     add(line, "-finstrument-functions-after-inlining");
+    add(line, "-fno-omit-frame-pointer"); /* tells which frames an exception has left */
     add(line, "-include");
     return add_installed(line, "", INSTALLED_HOOKS_HEADER);
 }

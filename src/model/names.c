@@ -13,7 +13,7 @@ char *name_from_symbol(const char *symbol, bool is_fortran)
 {
     /* As in solve.constprop.0, inner.2 and memcpy@GLIBC_2.14. */
     size_t length = *symbol ? 1 + strcspn(symbol + 1, ".@") : 0;
-    const char *submodule_end = text_after(symbol, "__") ? strstr(symbol, "_MOD_") : NULL;
+    const char *submodule_end = text_after(symbol, "__") ? strstr(symbol + 2, "_MOD_") : NULL;
     if (submodule_end)
         return format_string("%.*s::%.*s", (int)(MIN(submodule_end, symbol + length) - symbol - 2),
                              symbol + 2, (int)strcspn(submodule_end + 5, ".@"), submodule_end + 5);

@@ -105,18 +105,27 @@ bool rt_enter(uint64_t key, int64_t slot)
     return pushed;
 }
 
-bool rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site)
+bool rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site, int64_t frame_pointer)
 {
     struct rt_thread *thread = rt_is_paused() ? NULL : rt_claim(slot);
     if (!thread)
         return false;
     const struct store_frame *top = rt_top(thread->location);
     int64_t bottom = slot;
-    if ((rt_frame_slot(top) + 7) / 8 == slot / 8 && rt_frame_node(top)->key != key) {
+    /* A hook that returns to the start of its function was not inlined. */
+    enum { PROLOGUE = 64 };
+    bool may_be_inlined = ((const uintptr_t *)slot)[-1] - key > PROLOGUE;
+    if (may_be_inlined && (rt_frame_slot(top) + 7) / 8 == slot / 8 &&
+        rt_frame_node(top)->key != key) {
         bottom -= 8; /* spares the frame that this function was inlined into */
     } else if (top != thread->base && !rt_is_called_from(top, slot, call_site)) {
         /* A frame that an exception left may lie anywhere within this function's. So find where
-         * this one really starts. */
+         * this one really starts. A search may stop at a stale copy of the return address, so the
+         * frame pointer goes first, if the register holds one. */
+        if (frame_pointer > slot && frame_pointer < thread->base[1].stack_pointer &&
+            frame_pointer - slot < RT_LARGEST_FRAME &&
+            ((const uintptr_t *)frame_pointer)[1] == call_site)
+            bottom = frame_pointer + 8;
         while (*(const uintptr_t *)bottom != call_site)
             bottom += 8;
     }

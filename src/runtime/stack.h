@@ -9,6 +9,9 @@
 #include "runtime/definitions.h"
 #include "runtime/tree.h"
 
+/* A slot further away than this may be on another stack. */
+enum { RT_LARGEST_FRAME = 1 << 20 };
+
 /* What rt_stack_start takes from the stream. */
 enum { RT_FIRST_FRAMES = 32, RT_FIRST_STACK_ROOM = 1536 };
 
@@ -162,7 +165,7 @@ bool rt_leave(int64_t slot);
 
 /* For hooks called from a function's body, whose slot is its stack pointer there. That moves with
  * alloca, and an inlined function shares it, so these go by the function too. */
-bool rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site);
+bool rt_enter_body(uint64_t key, int64_t slot, uintptr_t call_site, int64_t frame_pointer);
 bool rt_leave_body(uint64_t key, int64_t slot);
 
 /* Such a function's frame may reach down past one that an exception left, so the slots alone do not
@@ -170,8 +173,7 @@ bool rt_leave_body(uint64_t key, int64_t slot);
 ALWAYS_INLINE bool rt_is_called_from(const struct store_frame *top, int64_t slot,
                                      uintptr_t call_site)
 {
-    enum { LARGEST_FRAME = 1 << 20 };
-    return (uint64_t)top->stack_pointer - (uint64_t)slot - 8 < LARGEST_FRAME &&
+    return (uint64_t)top->stack_pointer - (uint64_t)slot - 8 < RT_LARGEST_FRAME &&
            *(const uintptr_t *)((top->stack_pointer - 1) & ~7) == call_site;
 }
 

@@ -33,7 +33,8 @@ void hook_body_entry(void *function, void *call_site)
 {
     int64_t slot = ARCH_RETURN_SLOT() + 8;
     if (UNLIKELY(!rt_try_enter_body((uint64_t)function, slot, (uintptr_t)call_site)))
-        rt_enter_body((uint64_t)function, slot, (uintptr_t)call_site);
+        rt_enter_body((uint64_t)function, slot, (uintptr_t)call_site,
+                      *(const int64_t *)__builtin_frame_address(0));
 }
 
 void hook_body_exit(void *function, void *call_site)

@@ -16,8 +16,10 @@ int mpi_unwinding(int version, int actions)
 {
     enum { CLEANUP_PHASE = 2, CONTINUE_UNWIND = 8 };
     (void)version;
-    if (actions & CLEANUP_PHASE)
+    if (actions & CLEANUP_PHASE && rt_library_call.slot) {
+        rt_unwind((int64_t)rt_library_call.slot);
         rt_library_call.slot = NULL;
+    }
     return CONTINUE_UNWIND;
 }
 
