@@ -143,7 +143,7 @@ def test_a_rebuilt_binary_lends_no_wrong_names(build, measure, tmp_path):
 def test_a_stripped_binary_is_named_by_offsets(build, measure):
     report = measure(build("calls.c", "-O2", "-s"))
     assert sorted(report.own_visits().values()) == sorted(CALLS.values())
-    assert all(name.startswith("calls+0x") for name in report.regions)
+    assert all(name.startswith("calls[0x") for name in report.regions)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

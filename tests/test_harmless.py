@@ -82,7 +82,8 @@ def test_the_runtime_needs_only_libc():
 
 def symbols(library, which):
     lines = execute("nm", "-D", which, library).stdout.splitlines()
-    return {line.split()[-1].split("@")[0] for line in lines}
+    # The absolute ones only name symbol versions.
+    return {line.split()[-1].split("@")[0] for line in lines if " A " not in line}
 
 
 def test_the_runtime_exports_only_what_it_interposes():

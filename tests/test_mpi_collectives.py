@@ -58,6 +58,8 @@ def expected_calls(setting, name, rank, prefix, suffix):
     pairs = SETTINGS[setting][0]
     sent = sum(block_bytes(setting, name, *pair) for pair in pairs if pair[0] == rank)
     received = sum(block_bytes(setting, name, *pair) for pair in pairs if pair[1] == rank)
+    if name == "Reduce_scatter_block":
+        received = sent  # as Score-P has it, also between groups of different sizes
     suffix = "" if name == "Barrier" else suffix
     starts = 2 if prefix == "MPIX" else 1
     return {
