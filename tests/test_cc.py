@@ -42,6 +42,14 @@ def test_a_shared_library(library_compiler, compiler, build, measure):
     assert report.own_visits() == CALLS
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_probes_before_inlining_as_other_compilers_place_them(level, measure, tmp_path):
+    source = (PROGRAMS / "calls.c").read_text().replace("__attribute__((noinline))", "")
+    (tmp_path / "calls.c").write_text(source.replace("static int leaf", "static inline int leaf"))
+    stave("cc", "--no-probes", "gcc", level, "-finstrument-functions", "calls.c", cwd=tmp_path)
+    assert measure("./a.out").own_visits() == CALLS
+
+
 def test_a_probed_library_under_a_plain_program(build, measure):
     library = build("calls.c", "-O2", "-DLIBRARY_ONLY", "-shared", "-fPIC")
     report = measure(build("calls.c", "-DMAIN_ONLY", library, probes=False))

@@ -17,6 +17,7 @@ extern void (*const functions[FUNCTIONS])(int, int);
     {                                                                          \
         volatile char padding[frame];                                          \
         padding[0] = 0;                                                        \
+        __asm__ volatile("" : : "r"(padding));                                 \
         const int here = 5 * path + digit;                                     \
         visits[here]++;                                                        \
         jmp_buf own, *const outer = innermost;                                 \
