@@ -78,7 +78,7 @@ class Report:
         totals = {}
         for path, row in self.paths.items():
             if row["kind"] == "mpi" and (under is None or under in path[:-1]):
-                figures = (row["visits"], row["bytes_sent"], row["bytes_received"])
+                figures = (row["visits"] or 0, row["bytes_sent"], row["bytes_received"])
                 before = totals.get(row["name"], (0, 0, 0))
                 totals[row["name"]] = tuple(a + b for a, b in zip(before, figures))
         return totals

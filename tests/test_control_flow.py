@@ -1,6 +1,7 @@
 """Jumps, signals, forks and unloading leave both the program and the call tree right."""
 
 import signal
+from collections import Counter
 
 import pytest
 
@@ -130,3 +131,10 @@ def test_random_trees_with_throws_and_jumps(compiler, level, link, measure, tmp_
                     map(str.split, report.process.stdout.splitlines())}
         assert len(expected) > 200
         assert report.own_visits() == {"main": 1, **expected}, seed
+
+    # Samples add functions without probes to the paths, and must change nothing else.
+    sampled = measure("./a.out", seed, env={"STAVE_SAMPLE": "2000"})
+    probed = Counter()
+    for path, row in sampled.paths.items():
+        probed[";".join(name for name in path if name in report.regions)] += row["visits"] or 0
+    assert +probed == {"main": 1, **expected}

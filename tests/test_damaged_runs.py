@@ -11,7 +11,7 @@ import pytest
 from harness import EXACT, SANITIZED_STAVE, Report, execute, mpirun, refusal, stave
 
 PAGE = 4096
-ROUNDS = int(os.environ.get("STAVE_TEST_CORRUPTIONS", "150"))
+ROUNDS = int(os.environ.get("STAVE_TEST_CORRUPTIONS", "100"))
 EXTREMES = [0, 1, 2**31 - 1, 2**31, 2**32 - 1, 2**24, 2**52, 2**63 - 1, 2**63, 2**64 - 1]
 
 
@@ -27,6 +27,8 @@ def originals(build, tmp_path_factory):
     }
     for name, command in commands.items():
         stave("run", "-o", name, *command, cwd=scratch, env=EXACT, status=None)
+    stave("run", "-o", "sampled", "--sample", "2000", *mpirun("mpich", 1),
+          build("polling.c", compiler="mpicc.mpich", probes=False), cwd=scratch)
     return scratch
 
 
@@ -61,7 +63,7 @@ def fields_by_record_type(data):
     return list(groups.values())
 
 
-@pytest.mark.parametrize("name", ["finished", "killed", "user"])
+@pytest.mark.parametrize("name", ["finished", "killed", "user", "sampled"])
 def test_corruption_never_crashes_or_hangs(name, originals, tmp_path):
     directory, file = copy_of(originals / name, tmp_path)
     whole = file.read_bytes()

@@ -15,11 +15,12 @@ def program(build):
     return build("harmless.c", "-D_GNU_SOURCE", "-pthread")
 
 
+@pytest.mark.parametrize("exact", [True, False])
 @pytest.mark.parametrize("case", ["allocating", "descriptors", "signal_state"])
-def test_the_program_sees_no_difference(case, program, measure):
-    report = measure(program, case, options=["-q"])
+def test_the_program_sees_no_difference(case, exact, program, measure):
+    report = measure(program, case, options=["-q"], exact=exact)
     assert (report.process.stdout, report.process.stderr) == (execute(program, case).stdout, "")
-    assert report.visits()[f"main;{case};grow;region 1999;leaf"] == 1
+    assert report.visits()[f"main;{case};grow;region 1999"] == 1
 
 
 def test_a_daemons_own_files_get_no_warnings(program, measure, tmp_path):
