@@ -1,0 +1,118 @@
+#include "adapters/openmp/constructs.h"
+
+#include "adapters/openmp/team.h"
+
+void openmp_define_regions(void)
+{
+#define DEFINE(id, name, flags) rt_define_region(OPENMP_##id, STORE_KIND_OPENMP, flags, name);
+    OPENMP_REGIONS(DEFINE)
+}
+
+static bool shares_work(unsigned tag)
+{
+    return tag >= OPENMP_LOOP && tag <= OPENMP_WORKSHARE;
+}
+
+static bool starts_task(unsigned tag)
+{
+    return tag >= OPENMP_IDLE && tag <= OPENMP_TASK;
+}
+
+static bool is_construct(unsigned tag)
+{
+    return tag > OPENMP_IDLE && tag <= OPENMP_ORDERED;
+}
+
+uintptr_t openmp_enclosing_place(void)
+{
+    const struct rt_thread *thread = rt_self;
+    if (!thread->location)
+        return 0;
+    for (const struct store_frame *frame = rt_top(thread->location); frame > thread->base; frame--)
+        if (is_construct(rt_frame_tag(frame)))
+            return rt_frame_node(frame)->key & OPENMP_PLACE_MASK;
+    return 0;
+}
+
+/* The innermost frame of the present task with a tag in this range, or null. */
+static const struct store_frame *find_in_task(const struct rt_thread *thread, unsigned first,
+                                              unsigned last)
+{
+    for (const struct store_frame *frame = rt_top(thread->location); frame > thread->base;
+         frame--) {
+        unsigned tag = rt_frame_tag(frame);
+        if (tag >= first && tag <= last)
+            return frame;
+        if (starts_task(tag))
+            break;
+    }
+    return NULL;
+}
+
+void openmp_open(enum openmp_region region, uintptr_t place, int64_t slot)
+{
+    struct rt_thread *thread = rt_update_to_open(slot);
+    if (!thread)
+        return;
+    struct store_location *location = thread->location;
+    uint64_t key = STORE_KEY(region, place ? place : openmp_enclosing_place());
+    bool ends_sharing =
+        shares_work(region) || region == OPENMP_BARRIER || region == OPENMP_IMPLICIT_BARRIER;
+    const struct store_frame *shared =
+        ends_sharing ? find_in_task(thread, OPENMP_LOOP, OPENMP_WORKSHARE) : NULL;
+    struct store_node *node = rt_child(thread, shared ? shared - 1 : rt_top(location), key);
+    uint64_t now = rt_now();
+    if (shared)
+        rt_close_from(location, shared, now);
+    openmp_open_lasting(thread, node, now);
+    rt_end_update(thread);
+}
+
+void openmp_close(enum openmp_region region, int64_t slot)
+{
+    struct rt_thread *thread = rt_update(slot);
+    if (!thread)
+        return;
+    const struct store_frame *frame = find_in_task(thread, region, region);
+    if (frame)
+        rt_close_from(thread->location, frame, rt_now());
+    rt_end_update(thread);
+}
+
+void openmp_add_wait(enum openmp_region region, uintptr_t place, uint64_t since, int64_t slot)
+{
+    struct rt_thread *thread = rt_update_to_open(slot);
+    if (!thread)
+        return;
+    struct store_location *location = thread->location;
+    uint64_t key = STORE_KEY(region, place ? place : openmp_enclosing_place());
+    struct store_node *node = rt_child(thread, rt_top(location), key);
+    if (rt_open_node(thread, node, slot, MAX(since, location->last)))
+        rt_close_frame(location, rt_top(location), rt_now());
+    rt_end_update(thread);
+}
+
+bool openmp_begin_task(uintptr_t place, int64_t slot, bool lasting)
+{
+    struct rt_thread *thread = rt_update_to_open(slot);
+    if (!thread)
+        return false;
+    struct store_node *node =
+        rt_node_under(thread, openmp_parallel_node(thread), STORE_KEY(OPENMP_TASK, place));
+    bool opened = lasting ? openmp_open_lasting(thread, node, rt_now())
+                          : rt_open_node(thread, node, slot, rt_now());
+    rt_end_update(thread);
+    return opened;
+}
+
+void openmp_end_task(uintptr_t place, int64_t slot)
+{
+    struct rt_thread *thread = rt_update(slot);
+    if (!thread)
+        return;
+    /* The end of an untied task may be told to a thread that is not running it. */
+    const struct store_frame *frame = find_in_task(thread, OPENMP_TASK, OPENMP_TASK);
+    if (frame && rt_frame_node(frame)->key == STORE_KEY(OPENMP_TASK, place))
+        rt_close_from(thread->location, frame, rt_now());
+    rt_end_update(thread);
+}

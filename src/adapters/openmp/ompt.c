@@ -1,0 +1,238 @@
+/* The front end for LLVM's libomp, and for other runtimes with the tool interface. */
+#include "adapters/openmp/ompt.h"
+
+#include "adapters/openmp/runtimes.h"
+#include "adapters/openmp/team.h"
+#include "base/text.h"
+#include "runtime/arch/arch.h"
+#include "runtime/loader.h"
+
+#include <unistd.h>
+
+/* A task's word holds its place, and these. */
+#define TASK_EXPLICIT (UINT64_C(1) << 63)
+#define TASK_RUNNING (UINT64_C(1) << 62)
+
+/* After a tail call, the address is in the runtime. */
+static uintptr_t place_of(uintptr_t return_address)
+{
+    return openmp_is_runtime_code(return_address) ? 0 : return_address;
+}
+
+/* The slot of the program's call, which is at or a little above the runtime's first frame; or 0. */
+static int64_t find_call(const struct ompt_frame *frame, uintptr_t return_address, int64_t below)
+{
+    enum { SEARCHED_WORDS = 16, FARTHEST = 1 << 16 };
+    const uintptr_t *word = frame ? frame->enter_frame : NULL;
+    if (!return_address || (uint64_t)word - (uint64_t)below > FARTHEST)
+        return 0;
+    for (int i = 1; i <= SEARCHED_WORDS; i++)
+        if (word[i] == return_address)
+            return (int64_t)&word[i];
+    return 0;
+}
+
+static void parallel_begins(uint64_t *task, const struct ompt_frame *frame, uint64_t *parallel,
+                            unsigned requested, int flags, uintptr_t return_address)
+{
+    (void)task, (void)requested;
+    *parallel = 0;
+    if (flags & OMPT_LEAGUE)
+        return;
+    int64_t slot = ARCH_RETURN_SLOT(), call = find_call(frame, return_address, slot);
+    enum openmp_span span = !call                             ? OPENMP_CALL_UNKNOWN
+                            : flags & OMPT_INVOKED_BY_PROGRAM ? OPENMP_BEYOND_CALL
+                                                              : OPENMP_WITHIN_CALL;
+    uintptr_t place = place_of(return_address);
+    place = place ? place : openmp_enclosing_place();
+    *parallel = (uint64_t)openmp_fork(place ? place : return_address, call ? call : slot, span);
+}
+
+static void parallel_ends(uint64_t *parallel, uint64_t *task, int flags, uintptr_t return_address)
+{
+    (void)parallel, (void)task, (void)return_address;
+    if (!(flags & OMPT_LEAGUE))
+        openmp_join(ARCH_RETURN_SLOT());
+}
+
+static void implicit_task(int endpoint, const uint64_t *parallel, uint64_t *task, unsigned size,
+                          unsigned index, int flags)
+{
+    (void)task;
+    struct openmp_team *team = endpoint == OMPT_BEGIN && parallel ? (void *)*parallel : NULL;
+    if (!(flags & OMPT_TASK_IMPLICIT))
+        return;
+    if (team && index)
+        openmp_begin_body(team, ARCH_RETURN_SLOT(), true);
+    else if (team)
+        team->size = size;
+    else if (endpoint != OMPT_BEGIN && index && !openmp_forked_team())
+        openmp_end_body(ARCH_RETURN_SLOT());
+}
+
+static void open_or_close(enum openmp_region region, int endpoint, uintptr_t return_address,
+                          int64_t slot)
+{
+    if (region == OPENMP_NO_REGION)
+        return;
+    if (endpoint == OMPT_BEGIN)
+        openmp_open(region, place_of(return_address), slot);
+    else
+        openmp_close(region, slot);
+}
+
+static void work(int kind, int endpoint, uint64_t *parallel, uint64_t *task, uint64_t count,
+                 uintptr_t return_address)
+{
+    (void)parallel, (void)task, (void)count;
+    bool loop = kind == OMPT_WORK_LOOP ||
+                (kind >= OMPT_WORK_FIRST_SCHEDULE && kind <= OMPT_WORK_LAST_SCHEDULE);
+    enum openmp_region region = loop                          ? OPENMP_LOOP
+                                : kind == OMPT_WORK_SECTIONS  ? OPENMP_SECTIONS
+                                : kind == OMPT_WORK_SINGLE    ? OPENMP_SINGLE
+                                : kind == OMPT_WORK_WORKSHARE ? OPENMP_WORKSHARE
+                                                              : OPENMP_NO_REGION;
+    open_or_close(region, endpoint, return_address, ARCH_RETURN_SLOT());
+}
+
+static void masked(int endpoint, uint64_t *parallel, uint64_t *task, uintptr_t return_address)
+{
+    (void)parallel, (void)task;
+    open_or_close(OPENMP_MASTER, endpoint, return_address, ARCH_RETURN_SLOT());
+}
+
+static void sync_wait(int kind, int endpoint, uint64_t *parallel, uint64_t *task,
+                      uintptr_t return_address)
+{
+    (void)parallel, (void)task;
+    /* Before OpenMP 5.1, a worker's closing barrier is the one without an address. */
+    bool closing =
+        kind == OMPT_SYNC_END_OF_PARALLEL || (kind == OMPT_SYNC_IMPLICIT && !return_address);
+    if (closing && !openmp_forked_team()) {
+        openmp_end_body(ARCH_RETURN_SLOT());
+        return;
+    }
+    enum openmp_region region = kind == OMPT_SYNC_EXPLICIT       ? OPENMP_BARRIER
+                                : kind == OMPT_SYNC_TASKWAIT     ? OPENMP_TASKWAIT
+                                : kind == OMPT_SYNC_TASKGROUP    ? OPENMP_TASKGROUP
+                                : kind == OMPT_SYNC_END_OF_TEAMS ? OPENMP_NO_REGION
+                                                                 : OPENMP_IMPLICIT_BARRIER;
+    open_or_close(region, endpoint, return_address, ARCH_RETURN_SLOT());
+}
+
+static enum openmp_region mutex_region(int kind)
+{
+    return kind == OMPT_MUTEX_LOCK        ? OPENMP_SET_LOCK
+           : kind == OMPT_MUTEX_NEST_LOCK ? OPENMP_SET_NEST_LOCK
+           : kind == OMPT_MUTEX_CRITICAL  ? OPENMP_CRITICAL
+           : kind == OMPT_MUTEX_ATOMIC    ? OPENMP_ATOMIC
+           : kind == OMPT_MUTEX_ORDERED   ? OPENMP_ORDERED
+                                          : OPENMP_NO_REGION;
+}
+
+/* LLVM 14 announces a mere test of a lock like any acquisition, and says no more if it fails. So a
+ * wait is recorded only when it has ended, and only if it was long enough to be one. */
+static THREAD_LOCAL uint64_t acquiring_since;
+
+static void mutex_acquiring(int kind, unsigned hint, unsigned implementation, uint64_t id,
+                            uintptr_t return_address)
+{
+    (void)hint, (void)implementation, (void)id;
+    enum openmp_region region = mutex_region(kind);
+    if (region == OPENMP_SET_LOCK || region == OPENMP_SET_NEST_LOCK)
+        acquiring_since = rt_now();
+    else
+        open_or_close(region, OMPT_BEGIN, return_address, ARCH_RETURN_SLOT());
+}
+
+static void mutex_acquired(int kind, uint64_t id, uintptr_t return_address)
+{
+    enum { SHORTEST_WAIT_TICKS = 1000 };
+    (void)id;
+    enum openmp_region region = mutex_region(kind);
+    if (region != OPENMP_SET_LOCK && region != OPENMP_SET_NEST_LOCK)
+        open_or_close(region, !OMPT_BEGIN, return_address, ARCH_RETURN_SLOT());
+    else if (rt_now() - acquiring_since >= SHORTEST_WAIT_TICKS)
+        openmp_add_wait(region, place_of(return_address), acquiring_since, ARCH_RETURN_SLOT());
+}
+
+static void task_created(uint64_t *creator, const struct ompt_frame *frame, uint64_t *task,
+                         int flags, int has_dependences, uintptr_t return_address)
+{
+    (void)creator, (void)frame, (void)has_dependences;
+    uintptr_t place = place_of(return_address);
+    if (flags & OMPT_TASK_EXPLICIT)
+        *task = TASK_EXPLICIT | (place ? place : openmp_enclosing_place());
+}
+
+static void task_scheduled(uint64_t *prior, int status, uint64_t *next)
+{
+    bool switches = status == OMPT_TASK_SWITCH || status == OMPT_TASK_YIELD;
+    bool ends =
+        status == OMPT_TASK_COMPLETE || status == OMPT_TASK_CANCEL || status == OMPT_TASK_DETACH;
+    if (switches && next && *next & TASK_EXPLICIT && !(*next & TASK_RUNNING)) {
+        *next |= TASK_RUNNING;
+        openmp_begin_task(*next & OPENMP_PLACE_MASK, ARCH_RETURN_SLOT(), true);
+    } else if ((switches || ends) && prior && *prior & TASK_RUNNING) {
+        /* A switch back to a task that is under way suspends an untied one. */
+        *prior &= ~TASK_RUNNING;
+        openmp_end_task(*prior & OPENMP_PLACE_MASK, ARCH_RETURN_SLOT());
+    }
+}
+
+static int initialize(ompt_function *(*look_up)(const char *name), int device, uint64_t *data)
+{
+    static const struct {
+        int event;
+        ompt_function *callback;
+    } callbacks[] = {
+        {OMPT_ON_PARALLEL_BEGIN, (ompt_function *)parallel_begins},
+        {OMPT_ON_PARALLEL_END, (ompt_function *)parallel_ends},
+        {OMPT_ON_IMPLICIT_TASK, (ompt_function *)implicit_task},
+        {OMPT_ON_WORK, (ompt_function *)work},
+        {OMPT_ON_MASKED, (ompt_function *)masked},
+        {OMPT_ON_SYNC_WAIT, (ompt_function *)sync_wait},
+        {OMPT_ON_MUTEX_ACQUIRE, (ompt_function *)mutex_acquiring},
+        {OMPT_ON_MUTEX_ACQUIRED, (ompt_function *)mutex_acquired},
+        {OMPT_ON_TASK_CREATE, (ompt_function *)task_created},
+        {OMPT_ON_TASK_SCHEDULE, (ompt_function *)task_scheduled},
+    };
+    (void)device, (void)data;
+    int (*set)(int, ompt_function *) = (__typeof__(set))look_up("ompt_set_callback");
+    for (size_t i = 0; set && i < COUNT_OF(callbacks); i++)
+        set(callbacks[i].event, callbacks[i].callback);
+    return set != NULL;
+}
+
+static void finalize(uint64_t *data)
+{
+    (void)data;
+}
+
+/* If we decline, the runtime goes on to the libraries in the variable, and to the tool that teaches
+ * ThreadSanitizer about OpenMP. */
+static bool runtime_would_load_tool(void)
+{
+    const char *libraries = text_variable(environ, "OMP_TOOL_LIBRARIES");
+    return (libraries && *libraries) || rt_find_symbol("__tsan_init", RT_FROM_START).address;
+}
+
+/* A runtime takes one tool, and the user's own comes first. */
+EXPORT struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime)
+{
+    static struct ompt_tool tool = {initialize, finalize};
+    openmp_discover_runtimes();
+    __typeof__(ompt_start_tool) *next =
+        (__typeof__(next))rt_find_symbol("ompt_start_tool", RT_AFTER_RUNTIME).address;
+    struct ompt_tool *other = next ? next(version, runtime) : NULL;
+    if (!rt_process_attach())
+        return other;
+    if (other || runtime_would_load_tool()) {
+        rt_process_add_fact(
+            "problem",
+            "openmp_tool another OMPT tool is in use, so OpenMP constructs are not recorded");
+        return other;
+    }
+    openmp_define_regions();
+    return &tool;
+}

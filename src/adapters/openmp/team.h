@@ -1,0 +1,60 @@
+/* Forking and joining parallel regions.
+ *
+ * No runtime tells a worker in time that the closing barrier is over. So a worker becomes idle when
+ * its body ends, and later moves the time until its master's join from there to the barrier. */
+#pragma once
+
+#include "adapters/openmp/constructs.h"
+
+enum { OPENMP_EARLIER_JOINS = 16 };
+
+struct openmp_join {
+    uint64_t sequence, ticks;
+};
+
+/* A master has one for each level of nesting. It is never freed, so workers may keep its address.
+ */
+struct openmp_team {
+    /* One cache line, which is all that a worker reads. */
+    uintptr_t first_word; /* of `data`, where GOMP_parallel_reductions looks for it */
+    void (*body)(void *);
+    void *data;
+    uintptr_t place;
+    uint64_t link;           /* to the master's node above the region; 0 if it is not recorded */
+    uint64_t sequence;       /* counts the regions */
+    struct openmp_join last; /* of a region with workers */
+
+    _Alignas(128) const struct openmp_runtime *runtime; /* null under OMPT; seldom written */
+    _Alignas(128) unsigned size, last_size;
+    uint32_t stream; /* of the master */
+    struct store_node_id outer_node;
+    struct openmp_team *outer, *inner, *next_spare;
+    /* The last join of each former size, for the workers that a smaller team left out. */
+    struct openmp_join earlier[OPENMP_EARLIER_JOINS];
+};
+
+enum openmp_span {
+    OPENMP_WITHIN_CALL,  /* the region ends before the call at `slot` returns */
+    OPENMP_BEYOND_CALL,  /* the function that made the call goes on with the body */
+    OPENMP_CALL_UNKNOWN, /* `slot` is that of a callback */
+};
+
+/* For the master. Null if there is no memory; then it must not join. */
+struct openmp_team *openmp_fork(uintptr_t place, int64_t slot, enum openmp_span span);
+void openmp_join(int64_t slot);
+
+/* The team of the innermost region that the calling thread has forked, or null. */
+struct openmp_team *openmp_forked_team(void);
+
+/* For a worker. The body's frame has the slot of the call that runs it, unless it is `lasting`. */
+void openmp_begin_body(const struct openmp_team *team, int64_t slot, bool lasting);
+void openmp_end_body(int64_t slot);
+
+/* A runtime has started the calling thread, in a call at this slot. */
+void openmp_thread_starts(int64_t slot);
+
+/* The thread's node for its innermost parallel region, or its root. During an update. */
+struct store_node_id openmp_parallel_node(const struct rt_thread *thread);
+
+/* Whether the calling thread is a worker, or a master inside its region. */
+bool openmp_is_in_team(void);

@@ -1,0 +1,146 @@
+/* Attaches each new thread at once, and hangs the program's own under the call that started them.
+ */
+#include "adapters/openmp/runtimes.h"
+#include "adapters/openmp/team.h"
+#include "adapters/pthread/calls.h"
+#include "runtime/arch/arch.h"
+#include "runtime/updates.h"
+
+#include <pthread.h>
+#include <threads.h>
+
+enum owner { OWNER_PROGRAM, OWNER_MPI, OWNER_OPENMP };
+
+/* What a new thread needs to know. */
+struct start {
+    struct start *next_spare;
+    uintptr_t routine;
+    void *argument;
+    enum owner owner;
+    uint64_t link; /* to the creating call; 0 if that was not recorded */
+};
+
+static struct start *spare_starts;
+
+static struct start *take_start(void)
+{
+    uint64_t mask = rt_lock();
+    struct start *start = spare_starts ? spare_starts : rt_keep(sizeof *start);
+    if (start)
+        spare_starts = start->next_spare;
+    rt_unlock(mask);
+    return start;
+}
+
+static void return_start(struct start *start)
+{
+    uint64_t mask = rt_lock();
+    start->next_spare = spare_starts;
+    PUBLISH(spare_starts, start);
+    rt_unlock(mask);
+}
+
+static void note_binding(void)
+{
+    if (rt_self->location)
+        rt_process_note_thread_binding(rt_self->location->system_id);
+}
+
+static struct start begin_thread(struct start *handed, int64_t slot)
+{
+    struct start start = *handed;
+    return_start(handed);
+    posix_serves_mpi = start.owner == OWNER_MPI;
+    if (start.owner == OWNER_OPENMP)
+        openmp_thread_starts(slot);
+    struct rt_thread *thread = rt_claim(slot);
+    if (!thread)
+        return start;
+    uint64_t now = rt_catch_up(thread);
+    if (start.link && rt_define_region(POSIX_REGION_THREAD, STORE_KIND_PTHREAD,
+                                       STORE_REGION_PLACED | STORE_REGION_BODY, "thread")) {
+        uint64_t key = STORE_KEY(POSIX_REGION_THREAD, start.routine + 1);
+        rt_open_node(thread, rt_linked_node(thread, start.link, key), slot, now);
+    }
+    rt_release(thread);
+    note_binding();
+    return start;
+}
+
+/* The routine may have bound the thread anew. */
+static void end_thread(int64_t slot)
+{
+    rt_unwind(slot);
+    note_binding();
+}
+
+static void *run_posix_thread(void *handed)
+{
+    struct start start = begin_thread(handed, ARCH_RETURN_SLOT());
+    void *result = ((void *(*)(void *))start.routine)(start.argument);
+    end_thread(ARCH_RETURN_SLOT());
+    return result;
+}
+
+static int run_c11_thread(void *handed)
+{
+    struct start start = begin_thread(handed, ARCH_RETURN_SLOT());
+    int result = ((thrd_start_t)start.routine)(start.argument);
+    end_thread(ARCH_RETURN_SLOT());
+    return result;
+}
+
+struct creation {
+    struct start *start; /* null: the thread is not measured */
+    bool entered;
+};
+
+static struct creation begin_creation(enum posix_function function, uintptr_t routine,
+                                      void *argument, int64_t slot)
+{
+    if (!posix_has_threads)
+        posix_has_threads = true;
+    struct start *start = posix_process_is_measured() && rt_process_attach() ? take_start() : NULL;
+    if (!start)
+        return (struct creation){0};
+    *start = (struct start){.routine = routine, .argument = argument};
+    start->owner = openmp_is_runtime_code(routine) ? OWNER_OPENMP
+                   : posix_is_inside_mpi()         ? OWNER_MPI
+                                                   : OWNER_PROGRAM;
+    bool entered = start->owner == OWNER_PROGRAM && posix_enter(function, slot);
+    if (entered)
+        start->link = rt_link_key(rt_self, rt_top(rt_self->location)->id.index);
+    return (struct creation){start, entered};
+}
+
+static int end_creation(struct creation creation, int error, int64_t slot)
+{
+    if (error)
+        return_start(creation.start);
+    if (creation.entered)
+        posix_leave(slot);
+    return error;
+}
+
+EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *),
+                          void *argument)
+{
+    int64_t slot = ARCH_RETURN_SLOT();
+    struct creation creation =
+        begin_creation(POSIX_pthread_create, (uintptr_t)routine, argument, slot);
+    if (!creation.start)
+        return POSIX_NEXT(pthread_create)(id, attributes, routine, argument);
+    int error = POSIX_NEXT(pthread_create)(id, attributes, run_posix_thread, creation.start);
+    return end_creation(creation, error, slot);
+}
+
+EXPORT int thrd_create(thrd_t *id, thrd_start_t routine, void *argument)
+{
+    int64_t slot = ARCH_RETURN_SLOT();
+    struct creation creation =
+        begin_creation(POSIX_thrd_create, (uintptr_t)routine, argument, slot);
+    if (!creation.start)
+        return POSIX_NEXT(thrd_create)(id, routine, argument);
+    return end_creation(creation, POSIX_NEXT(thrd_create)(id, run_c11_thread, creation.start),
+                        slot);
+}
