@@ -15,12 +15,12 @@ static bool shares_work(unsigned tag)
 
 static bool starts_task(unsigned tag)
 {
-    return tag >= OPENMP_IDLE && tag <= OPENMP_TASK;
+    return tag == OPENMP_PARALLEL || tag == OPENMP_TASK;
 }
 
 static bool is_construct(unsigned tag)
 {
-    return tag > OPENMP_IDLE && tag <= OPENMP_ORDERED;
+    return tag >= OPENMP_PARALLEL && tag <= OPENMP_ORDERED;
 }
 
 uintptr_t openmp_enclosing_place(void)

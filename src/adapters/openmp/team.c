@@ -253,7 +253,7 @@ static void enlist(void)
 /* Makes the idle frame the open one. It stays at the bottom of a worker's stack. */
 COLD static bool become_idle(struct rt_thread *thread)
 {
-    uint64_t key = STORE_KEY(OPENMP_IDLE, (uintptr_t)become_idle);
+    uint64_t key = STORE_KEY(STORE_TAG_REGION, OPENMP_IDLE);
     const struct store_frame *frame = openmp_find_frame(thread, key);
     if (frame) {
         rt_close_from(thread->location, frame + 1, rt_now());
