@@ -16,8 +16,10 @@ static inline struct rt_thread *rt_update_slowly(struct rt_thread *thread, int64
 ALWAYS_INLINE struct rt_thread *rt_update(int64_t slot)
 {
     struct rt_thread *thread = rt_self;
-    struct store_location *location = rt_pass_gate(thread, slot);
-    if (LIKELY(location)) {
+    struct store_location *location;
+    if (LIKELY(rt_peek(thread, &location))) {
+        location->busy = (uint64_t)slot;
+        COMPILER_BARRIER();
         if (LIKELY(slot < rt_top(location)->stack_pointer))
             return thread;
         PUBLISH(location->busy, 0);
@@ -48,19 +50,11 @@ ALWAYS_INLINE int64_t rt_lasting_slot(const struct rt_thread *thread)
     return (rt_top(thread->location)->stack_pointer - 1) & ~INT64_C(3);
 }
 
-/* The child of any of the thread's nodes, whether that is open or not. */
-ALWAYS_INLINE struct store_node *rt_node_under(struct rt_thread *thread,
-                                               struct store_node_id parent, uint64_t key)
-{
-    struct store_node *node = rt_find_node(thread, parent.scope, key);
-    return LIKELY(node) ? node : rt_add_node(thread, &(struct store_frame){.id = parent}, key);
-}
-
 /* The thread's node for `key` under the node that `link`, from rt_link_key, names. */
 ALWAYS_INLINE struct store_node *rt_linked_node(struct rt_thread *thread, uint64_t link,
                                                 uint64_t key)
 {
-    return rt_node_under(thread, rt_child(thread, thread->base, link)->id, key);
+    return rt_node(thread, rt_child(thread, thread->base, link)->id.scope, key);
 }
 
 /* Opens a frame for any node. False if the stack has no room. */

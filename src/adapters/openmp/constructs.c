@@ -98,7 +98,7 @@ bool openmp_begin_task(uintptr_t place, int64_t slot, bool lasting)
     if (!thread)
         return false;
     struct store_node *node =
-        rt_node_under(thread, openmp_parallel_node(thread), STORE_KEY(OPENMP_TASK, place));
+        rt_node(thread, openmp_parallel_node(thread).scope, STORE_KEY(OPENMP_TASK, place));
     bool opened = lasting ? openmp_open_lasting(thread, node, rt_now())
                           : rt_open_node(thread, node, slot, rt_now());
     rt_end_update(thread);

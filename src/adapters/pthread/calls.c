@@ -61,7 +61,7 @@ bool posix_is_inside_mpi(void)
 {
     const struct store_location *location = rt_self->location;
     unsigned tag = location ? rt_frame_tag(rt_top(location)) : 0;
-    return posix_serves_mpi || (tag >= STORE_FIRST_DEFINED_REGION && tag < RT_FIRST_PTHREAD_REGION);
+    return posix_serves_mpi || rt_self->in_untimed_call || (tag >= STORE_FIRST_DEFINED_REGION && tag < RT_FIRST_PTHREAD_REGION);
 }
 
 bool posix_enter(enum posix_function function, int64_t slot)
