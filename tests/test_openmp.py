@@ -54,7 +54,8 @@ def scenario(build, measure):
 def test_constructs_are_counted_and_results_unchanged(build, measure, compiler, probes):
     source = "omp_constructs.c"
     program = build(source, *FLAGS, compiler=compiler, probes=probes)
-    env = {**PASSIVE, "OMP_CANCELLATION": "true"}
+    # With cancellation, libomp 14 hangs in this program even when it is not measured.
+    env = {**PASSIVE, "OMP_CANCELLATION": str(compiler == "gcc")}
     report = measure(program, env=env)
     assert report.process.stdout == execute(program, env=env).stdout
     assert not report.problems
@@ -62,6 +63,7 @@ def test_constructs_are_counted_and_results_unchanged(build, measure, compiler, 
     assert visits[named("parallel", source, "sharing")] == 3 * 2
     assert visits[named("parallel", source, "inner")] == 2 * 3
     assert visits[named("task", source, "first task")] == 232
+    assert visits[named("task", source, "untied")] == 232
     assert total(report, "!$omp taskwait") == 232
     assert total(report, "!$omp critical") >= 3 * 2
     assert total(report, "!$omp ordered") == 3 * 6

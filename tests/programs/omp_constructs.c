@@ -63,6 +63,7 @@ KEPT static void nested(void)
         add(1);
         add(1);
     }
+    add(1); /* after a tail call, the region would belong to main */
 }
 
 static long fibonacci(int n)
@@ -72,7 +73,7 @@ static long fibonacci(int n)
         return n;
 #pragma omp task shared(a) /* first task */
     a = fibonacci(n - 1);
-#pragma omp task shared(b) untied
+#pragma omp task shared(b) untied /* untied */
     b = fibonacci(n - 2);
 #pragma omp taskwait
     return a + b;
@@ -83,6 +84,7 @@ KEPT static void recursive(void)
 #pragma omp parallel num_threads(2) /* recursive */
 #pragma omp single
     printf("%ld\n", fibonacci(12));
+    add(1);
 }
 
 KEPT static void reductions(void)
@@ -111,6 +113,7 @@ KEPT static void cancelled(void)
 #pragma omp cancel parallel
 #pragma omp barrier
     }
+    add(1);
 }
 
 KEPT static void free_locks(void)

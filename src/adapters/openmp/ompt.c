@@ -12,6 +12,7 @@
 /* A task's word holds its place, and these. */
 #define TASK_EXPLICIT (UINT64_C(1) << 63)
 #define TASK_RUNNING (UINT64_C(1) << 62)
+#define TASK_STARTED (UINT64_C(1) << 61)
 
 /* After a tail call, the address is in the runtime. */
 static uintptr_t place_of(uintptr_t return_address)
@@ -171,8 +172,10 @@ static void task_scheduled(uint64_t *prior, int status, uint64_t *next)
     bool ends =
         status == OMPT_TASK_COMPLETE || status == OMPT_TASK_CANCEL || status == OMPT_TASK_DETACH;
     if (switches && next && *next & TASK_EXPLICIT && !(*next & TASK_RUNNING)) {
-        *next |= TASK_RUNNING;
-        openmp_begin_task(*next & OPENMP_PLACE_MASK, ARCH_RETURN_SLOT(), true);
+        bool resumes = *next & TASK_STARTED;
+        *next |= TASK_RUNNING | TASK_STARTED;
+        if (openmp_begin_task(*next & OPENMP_PLACE_MASK, ARCH_RETURN_SLOT(), true) && resumes)
+            rt_frame_node(rt_top(rt_self->location))->visits--;
     } else if ((switches || ends) && prior && *prior & TASK_RUNNING) {
         /* A switch back to a task that is under way suspends an untied one. */
         *prior &= ~TASK_RUNNING;
