@@ -4,7 +4,6 @@
 #include "base/programs.h"
 #include "runtime/calls.h"
 #include "runtime/loader.h"
-#include "runtime/updates.h"
 
 #include <errno.h>
 
@@ -59,9 +58,7 @@ bool posix_process_is_measured(void)
 
 bool posix_is_inside_mpi(void)
 {
-    const struct store_location *location = rt_self->location;
-    unsigned tag = location ? rt_frame_tag(rt_top(location)) : 0;
-    return posix_serves_mpi || rt_self->in_untimed_call || (tag >= STORE_FIRST_DEFINED_REGION && tag < RT_FIRST_PTHREAD_REGION);
+    return posix_serves_mpi || rt_library_call.slot;
 }
 
 bool posix_enter(enum posix_function function, int64_t slot)
