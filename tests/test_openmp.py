@@ -198,6 +198,12 @@ def test_users_tool_comes_first(build, measure, linked):
     assert not report.regions
 
 
+def test_disabled_tool_interface_is_reported(scenario):
+    report, _ = scenario("clang", "late_task", env={"OMP_TOOL": "disabled"})
+    assert [problem["kind"] for problem in report.problems] == ["openmp_tool"]
+    assert not report.regions and report.run["complete"]
+
+
 def test_declarations_match_the_runtimes(build):
     assert execute(build("omp_abi_check.c", compiler="clang", probes=False)).returncode == 0
     exported = set(execute("nm", "-D", "--defined-only", libgomp()).stdout.split())

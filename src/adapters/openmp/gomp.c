@@ -114,7 +114,7 @@ ALWAYS_INLINE struct call before(enum family family, const struct openmp_runtime
     case PARALLEL_START:
         return fork_team(family, runtime, first, second, slot);
     case PARALLEL_END:
-        call.begun = openmp_forked_team() && openmp_forked_team()->runtime;
+        call.begun = openmp_forked_team();
         if (call.begun)
             reach_closing_barrier(openmp_forked_team(), slot);
         break;

@@ -3,9 +3,12 @@
 #include "adapters/openmp/objects.h"
 #include "adapters/openmp/team.h"
 #include "base/syscall.h"
+#include "base/text.h"
 #include "runtime/loader.h"
 
 #include <dlfcn.h>
+#include <string.h>
+#include <unistd.h>
 
 /* Every runtime defines it, and Stave does not. */
 #define MARK "omp_get_thread_num"
@@ -77,6 +80,9 @@ static struct openmp_runtime *runtime_of(struct objects objects, const struct ob
         runtime->targets[i] = find_target(objects, object, names[i]);
     PUBLISH(runtimes, runtime);
     openmp_define_regions();
+    const char *tools = text_variable(environ, "OMP_TOOL");
+    if (runtime->has_ompt && tools && !strcmp(tools, "disabled") && rt_process_attach())
+        rt_process_add_fact("problem", "openmp_tool OMP_TOOL is disabled, so OpenMP constructs are not recorded");
     return runtime;
 }
 
@@ -188,7 +194,7 @@ const struct openmp_runtime *openmp_find_runtime(uintptr_t address)
         return caller->runtime;
     }
     const struct openmp_runtime *last = openmp_last_runtime;
-    if (caller && last && openmp_is_in_team())
+    if (caller && last && OBSERVE(last->loaded))
         return last;
     struct question question = ask_loader(address);
     if (question.runtime)
@@ -197,5 +203,5 @@ const struct openmp_runtime *openmp_find_runtime(uintptr_t address)
         return last;
     if (!question.first)
         undefined_function();
-    return question.first;
+    return openmp_last_runtime = question.first;
 }

@@ -24,7 +24,7 @@ struct openmp_team {
     uint64_t sequence;       /* counts the regions */
     struct openmp_join last; /* of a region with workers */
 
-    _Alignas(128) const struct openmp_runtime *runtime; /* null under OMPT; seldom written */
+    _Alignas(128) const struct openmp_runtime *runtime; /* of a wrapped body; seldom written */
     _Alignas(128) unsigned size, last_size;
     uint32_t stream; /* of the master */
     struct store_node_id outer_node;
