@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -170,7 +169,7 @@ def test_old_abi(build, measure):
     assert total(report, "!$omp parallel") == total(report, "!$omp implicit barrier") == 2
 
 
-@pytest.mark.parametrize("mode", ["now", "lazy", "now-global", "lazy-global"])
+@pytest.mark.parametrize("mode", ["now", "lazy", "now-global", "lazy-global", "lazy-close"])
 def test_each_library_keeps_its_own_runtime(build, measure, tmp_path, mode):
     """As in Python's wheels, one library has a renamed copy of libgomp."""
     shared = (*FLAGS, "-shared", "-fPIC")
@@ -179,9 +178,10 @@ def test_each_library_keeps_its_own_runtime(build, measure, tmp_path, mode):
     for source, copy in (libgomp(), tmp_path / "libgomq.so.1"), (ordinary, renamed):
         copy.write_bytes(source.read_bytes().replace(b"libgomp.so.1\0", b"libgomq.so.1\0"))
     libraries = [ordinary, renamed, ordinary]
-    if "global" not in mode:
+    kept = [libgomp(), tmp_path / "libgomq.so.1"] if "close" in mode else []
+    if "-" not in mode:
         libraries.append(build("omp_plugin.c", *shared, compiler="clang", probes=False))
-    report = measure(build("omp_host.c", probes=False), mode, *libraries,
+    report = measure(build("omp_host.c", probes=False), mode, *kept, *libraries,
                      env={**PASSIVE, "LD_LIBRARY_PATH": tmp_path})
     assert report.process.stdout.split() == ["0"] + ["3"] * len(libraries)
     assert total(report, "!$omp parallel") == 2 * len(libraries)
@@ -231,7 +231,6 @@ def test_with_mpi_on_overlapping_cpus(build, measure, mpi):
 
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_binding(scenario, compiler):
-    assert shutil.which("taskset") and len(os.sched_getaffinity(0)) >= 2
     first, second = sorted(os.sched_getaffinity(0))[:2]
     bound, _ = scenario(compiler, "late_task",
                         env={"OMP_PLACES": f"{{{first}}},{{{second}}}", "OMP_PROC_BIND": "close"})

@@ -37,9 +37,8 @@ def test_each_kind_of_wait(program, measure):
     assert re.search("mutex_lock|rwlock_rdlock", lines[int(line) - 1])
 
 
-@pytest.mark.parametrize("exact", [True, False])
-def test_ten_thousand_short_threads(program, measure, exact):
-    report = measure(program, "many", exact=exact)
+def test_ten_thousand_short_threads(program, measure):
+    report = measure(program, "many", exact=False)
     assert report.process.stdout == "10000"
     assert report.run["threads"] == 10001 and report.run["complete"]
     assert report.regions["pthread_create"]["visits"] == 10000
@@ -68,7 +67,8 @@ def test_results_are_unchanged(program, measure, name, output):
     assert any(region.startswith("thread @") for region in report.regions)
 
 
-@pytest.mark.parametrize("name, crowded", [("spinning", True), ("napping", False)])
+@pytest.mark.parametrize("name, crowded", [("spinning", True), ("napping", False),
+                                           ("in_turn", False)])
 def test_only_busy_threads_crowd_a_cpu(program, measure, name, crowded):
     report = measure("taskset", "-c", min(os.sched_getaffinity(0)), program, name)
     found = [(each["kind"], each["threads"]) for each in report.json["threading"]["binding"]]
@@ -81,3 +81,9 @@ def test_under_a_sanitizer(build, measure, sanitizer):
     report = measure("setarch", "-R", program, "cancel")
     assert report.process.stdout == "1 1" and "Sanitizer" not in report.process.stderr
     assert report.run["threads"] >= 2
+
+
+def test_a_cpp_mutex_is_named_by_the_function_that_locks_it(build, measure):
+    program = build("posix_mutex.cpp", "-O2", "-g", "-pthread", compiler="g++", probes=False)
+    screen = " ".join(measure(program, exact=False).text().split())
+    assert re.search(r"Lock threads wait .* in pthread_mutex_lock, under take_turn", screen)

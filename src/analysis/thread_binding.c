@@ -5,10 +5,11 @@
 
 #include <string.h>
 
-/* The run is looked at so many times, since threads that never coexist do not compete. */
-enum { INSTANTS = 8 };
-#define SHORTEST_LIFE_S 0.01
+/* The run is looked at many times, since threads that never coexist do not compete. They must do so
+ * for longer than a busy thread may be blocked. */
+enum { INSTANTS = 32, CROWDED_INSTANTS = 5 };
 #define BUSY_SHARE 0.10
+#define SHORTEST_LIFE_S 0.01
 
 /* The threads of one node that have the same CPUs. A list of CPUs is written like one of ranks. */
 struct binding {
@@ -22,22 +23,27 @@ struct node {
     ARRAY(struct binding) bindings;
 };
 
-/* Ranks and members of a team are meant to run all the time. Another thread may mostly sleep, and
- * its time off the CPU is known only once it has ended. */
-static bool is_busy(const struct run *run, const struct thread_time *thread)
+/* Ranks and members of a team are meant to run all the time. Another thread may mostly sleep, which
+ * is known only once it has ended, or may run just while the teams of its process do not. */
+static bool is_busy(const struct run *run, const struct thread_time *thread, bool beside_teams)
 {
     const struct location *location = thread->location;
     const struct process *process = &run->processes.items[location->process];
     double life_s = thread_lifetime(thread);
     if (life_s < SHORTEST_LIFE_S)
         return false;
-    if (thread->parallel_s >= BUSY_SHARE * life_s ||
-        (process->uses_mpi && thread->role == ROLE_MAIN &&
-         thread->seconds[THREAD_BLOCKED] < life_s / 2))
+    if (thread->parallel_s >= BUSY_SHARE * life_s)
         return true;
+    if (thread->role == ROLE_OPENMP_WORKER ||
+        thread->seconds[THREAD_BLOCKED] >= BUSY_SHARE * life_s)
+        return false;
+    if (thread->role == ROLE_MAIN && process->uses_mpi)
+        return true;
+    if (beside_teams && life_s < (1 - BUSY_SHARE) * (process->end_s - process->start_s))
+        return false;
     bool known =
         location->ended || (thread->role == ROLE_MAIN && process->outcome == PROCESS_FINISHED);
-    return known && thread->role != ROLE_OPENMP_WORKER &&
+    return known &&
            location->computing_s + location->mpi_s - location->off_cpu_s >= BUSY_SHARE * life_s;
 }
 
@@ -73,8 +79,11 @@ static void weigh(const struct node *node, const struct rank_set *cpus, struct s
             for (int instant = 0; instant < INSTANTS; instant++)
                 confined[instant] += binding->alive[instant];
     for (int instant = 0; instant < INSTANTS; instant++) {
+        int as_crowded = 0;
+        for (int other = 0; other < INSTANTS; other++)
+            as_crowded += confined[other] >= confined[instant];
         double threads_per_cpu = (double)confined[instant] / (double)MAX(rank_set_size(cpus), 1);
-        if (threads_per_cpu > worst->threads_per_cpu)
+        if (as_crowded >= CROWDED_INSTANTS && threads_per_cpu > worst->threads_per_cpu)
             *worst = (struct suspect){cpus, instant, threads_per_cpu};
     }
 }
@@ -140,9 +149,12 @@ void threading_find_crowding(struct threading *threading, const struct run *run)
     AUTO_ARRAY(struct node) nodes = {0};
     AUTO_MAP node_index = {0};
     AUTO_MAP binding_index = {0};
+    AUTO_FREE bool *has_teams = allocate(run->processes.count, sizeof *has_teams);
+    ARRAY_EACH (thread, threading->threads)
+        has_teams[thread->location->process] |= thread->role == ROLE_OPENMP_WORKER;
     ARRAY_EACH (thread, threading->threads) {
         const struct location *location = thread->location;
-        if (!location->cpus || !is_busy(run, thread))
+        if (!location->cpus || !is_busy(run, thread, has_teams[location->process]))
             continue;
         const char *host = run->processes.items[location->process].host;
         uint32_t *position = map_put(&node_index, host, strlen(host));

@@ -116,7 +116,8 @@ static void judge_masters(struct threading *threading, const struct run *run,
     /* Unless a region explains a fair part of the time, naming it would mislead. */
     double largest_s = 0.2 * threading->serial_s;
     for (uint32_t region = 1; region < run->regions.count; region++) {
-        if (serial_by_region[region] <= largest_s)
+        if (serial_by_region[region] <= largest_s ||
+            run->regions.items[region].kind == STORE_KIND_OTHER)
             continue;
         threading->serial_region = region;
         threading->serial_region_s = largest_s = serial_by_region[region];

@@ -2,6 +2,7 @@
 
 #include "analysis/threads.h"
 #include "base/buffer.h"
+#include "base/text.h"
 #include "views/describe.h"
 
 #include <math.h>
@@ -60,15 +61,26 @@ static void say_serial(const struct run *run, const struct threading *threading,
                as_seconds(threading->serial_saving_s).text);
 }
 
+/* As std::mutex::lock and what it calls, which tell nobody which lock is meant. */
+static bool is_library_function(const char *name)
+{
+    return text_after(name, "std::") || text_after(name, "__gthread") ||
+           text_after(name, "__libcpp") || text_after(name, "__glibcxx");
+}
+
 /* The call's site, or else the innermost function around it; null if neither is known. */
 static char *describe_caller(const struct run *run, const struct row *wait)
 {
     const struct site *site = &run->sites.items[wait->site];
-    if (site->function)
+    if (site->function && !is_library_function(site->function))
         return describe_function(site->function, site->file, site->line);
-    for (uint32_t path = wait->path; path != ROOT_PATH; path = run->paths.items[path].parent)
-        if (run_path_region(run, path)->kind == STORE_KIND_FUNCTION)
-            return describe_function(run_path_region(run, path)->name, NULL, 0);
+    for (uint32_t path = wait->path; path != ROOT_PATH; path = run->paths.items[path].parent) {
+        const struct region *region = run_path_region(run, path);
+        if (region->kind == STORE_KIND_PTHREAD && region->flags & STORE_REGION_BODY)
+            break;
+        if (region->kind == STORE_KIND_FUNCTION && !is_library_function(region->name))
+            return describe_function(region->name, NULL, 0);
+    }
     return NULL;
 }
 
@@ -118,8 +130,6 @@ void threads_summary(const struct report *report, const struct screen *screen)
                        threading.total_s >= SHORTEST_TOTAL_S;
     if (!has_threads && !threading.crowdings.count)
         return;
-    if (report->balance->verdict == VERDICT_NO_MPI)
-        fputc('\n', screen->out);
     if (has_threads)
         say_shares(&threading, screen);
     if (threading.crowdings.count) {

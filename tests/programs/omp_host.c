@@ -12,7 +12,12 @@ int main(int argc, char **argv)
     for (int i = 2; i < argc; i++) {
         void *library = dlopen(argv[i], (strstr(argv[1], "lazy") ? RTLD_LAZY : RTLD_NOW) |
                                             (strstr(argv[1], "global") ? RTLD_GLOBAL : RTLD_LOCAL));
-        printf(" %d", library ? ((int (*)(void))dlsym(library, "thread_mask"))() : -1);
+        int (*thread_mask)(void) = library ? (int (*)(void))dlsym(library, "thread_mask") : NULL;
+        if (!thread_mask)
+            continue;
+        printf(" %d", thread_mask());
+        if (strstr(argv[1], "close"))
+            dlclose(library);
     }
     printf("\n");
     return 0;

@@ -257,6 +257,13 @@ static void spinning(void)
     in_pair(spinner);
 }
 
+/* The first thread works, but not while the second does. */
+static void in_turn(void)
+{
+    spinner(NULL);
+    pthread_join(start(spinner), NULL);
+}
+
 static void napping(void)
 {
     in_pair(napper);
@@ -275,7 +282,8 @@ int main(int argc, char **argv)
                      {"forks", forks},
                      {"c11", c11},
                      {"spinning", spinning},
-                     {"napping", napping}};
+                     {"napping", napping},
+                     {"in_turn", in_turn}};
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
         if (!strcmp(argv[1], scenarios[i].name))
             scenarios[i].run();

@@ -82,7 +82,8 @@ static struct openmp_runtime *runtime_of(struct objects objects, const struct ob
     openmp_define_regions();
     const char *tools = text_variable(environ, "OMP_TOOL");
     if (runtime->has_ompt && tools && !strcmp(tools, "disabled") && rt_process_attach())
-        rt_process_add_fact("problem", "openmp_tool OMP_TOOL is disabled, so OpenMP constructs are not recorded");
+        rt_process_add_fact(
+            "problem", "openmp_tool OMP_TOOL is disabled, so OpenMP constructs are not recorded");
     return runtime;
 }
 
