@@ -146,6 +146,14 @@ def test_fork_between_regions(scenario, compiler):
     assert total(report, "!$omp parallel") == 2 + 1 + 2
 
 
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_program_goes_on_without_room(build, measure, compiler):
+    program = build("omp_constructs.c", *FLAGS, compiler=compiler, probes=False)
+    report = measure("prlimit", "--fsize=28672", program, env=PASSIVE)
+    assert report.process.stdout == execute(program, env=PASSIVE).stdout
+    assert "file size limit reached" in report.process.stderr
+
+
 def test_gcc_code_on_libomp_is_counted_once(scenario, build, tmp_path):
     with_libomp = build("omp_waits.c", *FLAGS, "-pthread", compiler="clang", probes=False)
     libomp = re.search(r"=> (\S*libomp\S*)", execute("ldd", with_libomp).stdout)[1]

@@ -75,6 +75,11 @@ def test_only_busy_threads_crowd_a_cpu(program, measure, name, crowded):
     assert found == ([("oversubscribed", 2)] if crowded else [])
 
 
+def test_a_thread_that_binds_itself(program, measure):
+    report = measure(program, "binding")
+    assert report.json["threads"][1]["cpus"] == report.process.stdout
+
+
 @pytest.mark.parametrize("sanitizer", ["address", "thread"])
 def test_under_a_sanitizer(build, measure, sanitizer):
     program = build(SOURCE, "-O1", "-g", "-pthread", f"-fsanitize={sanitizer}", probes=False)

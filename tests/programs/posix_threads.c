@@ -264,6 +264,21 @@ static void in_turn(void)
     pthread_join(start(spinner), NULL);
 }
 
+static void *binds_itself(void *unused)
+{
+    cpu_set_t cpus = {0};
+    int cpu = sched_getcpu();
+    CPU_SET(cpu, &cpus);
+    pthread_setaffinity_np(pthread_self(), sizeof cpus, &cpus);
+    printf("%d", cpu);
+    pthread_exit(unused);
+}
+
+static void binding(void)
+{
+    pthread_join(start(binds_itself), NULL);
+}
+
 static void napping(void)
 {
     in_pair(napper);
@@ -283,6 +298,7 @@ int main(int argc, char **argv)
                      {"c11", c11},
                      {"spinning", spinning},
                      {"napping", napping},
+                     {"binding", binding},
                      {"in_turn", in_turn}};
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
         if (!strcmp(argv[1], scenarios[i].name))

@@ -6,6 +6,8 @@
 #include "runtime/calls.h"
 #include "runtime/versions.h"
 
+#include <link.h>
+
 /* Every argument and result is an integer or a pointer. */
 typedef uintptr_t word;
 
@@ -58,9 +60,9 @@ struct call {
 /* A body that ends in a tail call leaves a return address in our own code. */
 ALWAYS_INLINE uintptr_t place_of_call(int64_t slot)
 {
-    extern HIDDEN const char __ehdr_start[], __etext[]; // NOLINT(bugprone-reserved-identifier)
+    extern HIDDEN const char __ehdr_start[]; // NOLINT(bugprone-reserved-identifier)
     uintptr_t address = *(const uintptr_t *)slot;
-    bool is_ours = address >= (uintptr_t)__ehdr_start && address < (uintptr_t)__etext;
+    bool is_ours = address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_DYNAMIC;
     return is_ours ? openmp_enclosing_place() : address;
 }
 

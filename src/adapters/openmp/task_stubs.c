@@ -22,11 +22,11 @@ __attribute__((noinline)) static void run_task(void *data, unsigned stub)
     EIGHT(X, n##0)       \
     EIGHT(X, n##1)       \
     EIGHT(X, n##2) EIGHT(X, n##3) EIGHT(X, n##4) EIGHT(X, n##5) EIGHT(X, n##6) EIGHT(X, n##7)
-#define EACH_STUB(X)                                                                          \
-    SIXTY_FOUR(X, 00)                                                                         \
-    SIXTY_FOUR(X, 01)                                                                         \
-    SIXTY_FOUR(X, 02) SIXTY_FOUR(X, 03) SIXTY_FOUR(X, 04) SIXTY_FOUR(X, 05) SIXTY_FOUR(X, 06) \
-        SIXTY_FOUR(X, 07)
+#define EACH_STUB(X)  \
+    SIXTY_FOUR(X, 00) \
+    SIXTY_FOUR(X, 01) \
+    SIXTY_FOUR(X, 02) \
+    SIXTY_FOUR(X, 03) SIXTY_FOUR(X, 04) SIXTY_FOUR(X, 05) SIXTY_FOUR(X, 06) SIXTY_FOUR(X, 07)
 
 #define DEFINE_STUB(number)               \
     static void stub_##number(void *data) \

@@ -144,3 +144,10 @@ EXPORT int thrd_create(thrd_t *id, thrd_start_t routine, void *argument)
     return end_creation(creation, POSIX_NEXT(thrd_create)(id, run_c11_thread, creation.start),
                         slot);
 }
+
+EXPORT void pthread_exit(void *result)
+{
+    note_binding();
+    POSIX_NEXT(pthread_exit)(result);
+    __builtin_unreachable();
+}
