@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { BATCHES = 401, REGIONS = 500 };
+enum { MOST_BATCHES = 2001, REGIONS = 100, MOST_SECONDS = 2 };
 
 static int by_value(const void *left, const void *right)
 {
@@ -14,16 +14,18 @@ static int by_value(const void *left, const void *right)
 
 int main(void)
 {
-    static double seconds[BATCHES];
-    for (int batch = 0; batch < BATCHES; batch++) {
+    static double seconds[MOST_BATCHES];
+    size_t batches = 0;
+    double deadline = omp_get_wtime() + MOST_SECONDS;
+    while (!batches || (batches < MOST_BATCHES && omp_get_wtime() < deadline)) {
         double start = omp_get_wtime();
         for (int i = 0; i < REGIONS; i++) {
 #pragma omp parallel num_threads(2)
             __asm__ volatile("");
         }
-        seconds[batch] = omp_get_wtime() - start;
+        seconds[batches++] = omp_get_wtime() - start;
     }
-    qsort(seconds, BATCHES, sizeof *seconds, by_value);
-    printf("%.1f\n", 1e9 * seconds[BATCHES / 2] / REGIONS);
+    qsort(seconds, batches, sizeof *seconds, by_value);
+    printf("%.1f\n", 1e9 * seconds[batches / 2] / REGIONS);
     return 0;
 }
