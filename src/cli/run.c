@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 static struct settings {
-    const char *output, *sample;
+    const char *output, *sample, *budget;
     int clock;
     bool quiet;
 } settings;
@@ -26,6 +26,9 @@ static const struct option_spec options[] = {
     {"sample", 0, OPTION_TEXT, offsetof(struct settings, sample), "HZ|off", "STAVE_SAMPLE",
      "Samples a second of each thread's CPU time, up to 10000. The default is 100.\n`off` also "
      "leaves out the calling paths of MPI calls."},
+    {"budget", 0, OPTION_TEXT, offsetof(struct settings, budget), "PCT|off", "STAVE_BUDGET",
+     "The share of the run time that function probes may cost. The default is 2.\nShort, frequent "
+     "functions lose their probes until it holds; `off` keeps all."},
     {"quiet", 'q', OPTION_FLAG, offsetof(struct settings, quiet), NULL, "STAVE_QUIET",
      "Print no summary."},
     /* In the order of enum store_clock. */
@@ -107,6 +110,22 @@ static struct error *choose_sample_rate(void)
     return NULL;
 }
 
+static struct error *choose_budget(void)
+{
+    const char *text = settings.budget ? settings.budget : "2";
+    char *end;
+    double percent = strtod(text, &end);
+    if (!strcasecmp(text, "off"))
+        percent = 0;
+    else if (end == text || (*end && strcmp(end + strspn(end, " "), "%") != 0) ||
+             !(percent >= 0.001 && percent <= 100))
+        return error_new("--budget: '%s' is neither a percentage from 0.001 to 100, such as 2 or "
+                         "0.5, nor `off`",
+                         text);
+    injection_set_number(STORE_ENV_BUDGET, (long)(percent * 1e4 + 0.5));
+    return NULL;
+}
+
 static struct error *execute(char **words, int *status)
 {
     if (!words[0])
@@ -117,6 +136,7 @@ static struct error *execute(char **words, int *status)
     if (outer && (!settings.output || (wanted && !strcmp(wanted, outer))))
         return join_outer_run(words);
     TRY(choose_sample_rate());
+    TRY(choose_budget());
     CLEANUP(injection_free) struct injection injection = {0};
     TRY(injection_find(&injection));
     CLEANUP(run_directory_free) struct run_directory directory = {0};

@@ -1,49 +1,87 @@
 #include "adapters/compiler/hooks.h"
 
+#include "adapters/compiler/retire.h"
 #include "runtime/stack.h"
 
 /* These save all registers, so that the hooks need save only the few they use. */
-ARCH_PRESERVES_REGISTERS COLD static void enter_slowly(uint64_t key, int64_t slot)
+ARCH_PRESERVES_REGISTERS COLD static void enter_slowly(uintptr_t site, int64_t slot)
 {
-    rt_enter(key, slot);
+    if (!retire_if_excluded(site, site, SITE_ENTRY) && rt_enter(site, slot))
+        retire_if_due(site, site, SITE_ENTRY, slot);
 }
 
-ARCH_PRESERVES_REGISTERS COLD static void leave_slowly(int64_t slot)
+ARCH_PRESERVES_REGISTERS COLD static void entered_late(uintptr_t site, int64_t slot)
 {
-    rt_leave(slot);
+    retire_late_entry(site, site, SITE_ENTRY, slot);
 }
+
+ARCH_PRESERVES_REGISTERS COLD static void leave_slowly(uintptr_t site, int64_t slot)
+{
+    if (!rt_leave(slot))
+        retire_return(site, slot);
+}
+
+#define SITE() ((uintptr_t)__builtin_return_address(0))
 
 /* Called before the function's prologue, so its own return address lies just above the hook's. */
 void hook_function_entry(void)
 {
-    uint64_t key = (uint64_t)__builtin_return_address(0);
     int64_t slot = ARCH_RETURN_SLOT() + 8;
-    if (UNLIKELY(!rt_try_enter(key, slot)))
-        enter_slowly(key, slot);
+    if (UNLIKELY(!rt_try_enter(SITE(), slot)))
+        enter_slowly(SITE(), slot);
+    else if (UNLIKELY(site_seems_off(SITE())))
+        entered_late(SITE(), slot);
+}
+
+void hook_function_entered_late(void)
+{
+    entered_late(SITE(), ARCH_RETURN_SLOT() + 8);
 }
 
 void hook_function_return(void)
 {
     int64_t slot = ARCH_RETURN_SLOT() + 8;
     if (UNLIKELY(!rt_try_leave(slot)))
-        leave_slowly(slot);
+        leave_slowly(SITE(), slot);
+}
+
+COLD static void enter_body_slowly(uintptr_t function, uintptr_t call_site, uintptr_t site,
+                                   int64_t slot)
+{
+    if (!retire_if_excluded(function, site, SITE_BODY_ENTRY) &&
+        rt_enter_body(function, slot, call_site))
+        retire_if_due(function, site, SITE_BODY_ENTRY, slot);
 }
 
 void hook_body_entry(void *function, void *call_site)
 {
     int64_t slot = ARCH_RETURN_SLOT() + 8;
-    if (UNLIKELY(!rt_try_enter_body((uint64_t)function, slot, (uintptr_t)call_site)))
-        rt_enter_body((uint64_t)function, slot, (uintptr_t)call_site);
+    if (UNLIKELY(!rt_try_enter_body((uintptr_t)function, slot, (uintptr_t)call_site)))
+        enter_body_slowly((uintptr_t)function, (uintptr_t)call_site, SITE(), slot);
+    else if (UNLIKELY(site_seems_off(SITE())))
+        retire_late_entry((uintptr_t)function, SITE(), SITE_BODY_ENTRY, slot);
+}
+
+/* An inlined function that was not entered shares its slot with one that was. */
+ALWAYS_INLINE bool is_innermost(const void *function)
+{
+    const struct store_location *location = __atomic_load_n(&rt_self->gate, __ATOMIC_RELAXED);
+    return location && rt_frame_node(rt_top(location))->key == (uintptr_t)function;
 }
 
 void hook_body_exit(void *function, void *call_site)
 {
     int64_t slot = ARCH_RETURN_SLOT() + 8;
-    /* The compiler made the hook a tail call, so the function's frame is gone already. */
-    if (UNLIKELY(call_site == __builtin_return_address(0)))
+    bool was_entered = is_innermost(function);
+    if (UNLIKELY((uintptr_t)call_site == SITE())) {
+        /* The compiler made the hook a tail call, so the function's frame is gone already. */
         rt_unwind(slot - 8);
-    else if (UNLIKELY(!rt_try_leave(slot)))
-        rt_leave_body((uint64_t)function, slot);
+        if (!was_entered)
+            retire_body_exit((uintptr_t)function, 0, slot);
+    } else if (UNLIKELY(!was_entered || !rt_try_leave(slot)) &&
+               !rt_leave_body((uintptr_t)function, slot)) {
+        retire_body_exit((uintptr_t)function, SITE(), slot);
+    }
 }
 
 void hook_jumping(const void *jump_buffer)
