@@ -8,7 +8,8 @@ endfunction()
 # it binds at load time because lazy binding would run the loader inside a probe.
 sources_in(runtime_sources runtime adapters)
 add_library(stave-runtime MODULE ${runtime_sources}
-  base/launcher.c base/proc.c base/programs.c base/secrets.c base/text.c store/clock.c store/writer.c)
+  base/launcher.c base/proc.c base/programs.c base/programs.c base/secrets.c base/text.c store/clock.c
+  store/rules.c store/writer.c)
 target_compile_options(stave-runtime PRIVATE -O2 -fvisibility=hidden -mgeneral-regs-only -fno-plt
   -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE -fno-strict-aliasing)
 set_source_files_properties(runtime/freestanding.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
@@ -55,7 +56,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(OFFLINE REQUIRED IMPORTED_TARGET libdw libelf yajl)
 sources_in(offline_sources base store model analysis views)
 add_library(stave-offline STATIC ${offline_sources})
-target_link_libraries(stave-offline PUBLIC PkgConfig::OFFLINE -l:libstdc++.so.6 m)
+target_link_libraries(stave-offline PUBLIC PkgConfig::OFFLINE Zydis -l:libstdc++.so.6 m)
 if(STAVE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   target_compile_options(stave-offline PUBLIC ${sanitizers})
@@ -63,11 +64,16 @@ if(STAVE_SANITIZE)
 endif()
 
 sources_in(cli_sources cli)
+list(FILTER cli_sources EXCLUDE REGEX "/cli/planner/main.c$")
 add_executable(stave ${cli_sources})
 target_link_libraries(stave PRIVATE stave-offline)
 
+add_executable(stave-planner cli/planner/main.c)
+set_target_properties(stave-planner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+target_link_libraries(stave-planner PRIVATE stave-offline)
+
 install(TARGETS stave DESTINATION bin)
-install(TARGETS stave-runtime stave-agent DESTINATION lib/stave)
+install(TARGETS stave-runtime stave-agent stave-planner DESTINATION lib/stave)
 install(TARGETS stave-stubs DESTINATION lib)
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hooks.s ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hooks.h
   DESTINATION lib/stave)

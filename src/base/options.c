@@ -40,6 +40,21 @@ struct error *options_choose(const char *choices, const char *word, int *positio
     return error_new("'%s' is not one of %s", word, choices);
 }
 
+static struct error *add_values(const struct option_spec *option, const char *value,
+                                struct option_list *list)
+{
+    if (list->is_default)
+        list->values.count = 0;
+    list->is_default = value == getenv(option->variable);
+    size_t known = list->values.count;
+    char *rest = arena_copy(&list->strings, value);
+    for (char *each; (each = strsep(&rest, ";"));)
+        if (*(each += strspn(each, " ")))
+            ARRAY_PUSH(list->values, each);
+    return list->values.count > known ? NULL
+                                      : error_new("the value is empty; give a %s", option->value);
+}
+
 static struct error *set(const struct option_spec *option, const char *value, void *settings)
 {
     void *field = (char *)settings + option->offset;
@@ -59,6 +74,8 @@ static struct error *set(const struct option_spec *option, const char *value, vo
         return errno || end == value || *end || *(long *)field < 0
                    ? error_new("'%s' is not a whole number from 0 up", value)
                    : NULL;
+    case OPTION_LIST:
+        return add_values(option, value, field);
     default:
         return options_choose(option->value, value, field);
     }

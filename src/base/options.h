@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory.h"
 
 #include <stdio.h>
 
@@ -10,6 +11,15 @@ enum option_kind {
     OPTION_TEXT,   /* const char * */
     OPTION_NUMBER, /* long, not negative */
     OPTION_CHOICE, /* int: the position among the words of `value`, which are parted by | */
+    OPTION_LIST, /* struct option_list; may be repeated, and each value may be several, parted by ;
+                  */
+};
+
+/* Lasts as long as the command does. */
+struct option_list {
+    ARRAY(const char *) values;
+    struct arena strings;
+    bool is_default; /* it came from the variable, so the command line replaces it */
 };
 
 struct option_spec {

@@ -4,6 +4,7 @@
 #include "cli/injection.h"
 #include "cli/program.h"
 #include "cli/run_directory.h"
+#include "cli/selection.h"
 #include "cli/supervisor.h"
 #include "model/load.h"
 #include "store/environment.h"
@@ -14,7 +15,8 @@
 #include <unistd.h>
 
 static struct settings {
-    const char *output, *sample, *budget;
+    const char *output, *sample, *budget, *filter;
+    struct option_list probes;
     int clock;
     bool quiet;
 } settings;
@@ -29,6 +31,12 @@ static const struct option_spec options[] = {
     {"budget", 0, OPTION_TEXT, offsetof(struct settings, budget), "PCT|off", "STAVE_BUDGET",
      "The share of the run time that function probes may cost. The default is 2.\nShort, frequent "
      "functions lose their probes until it holds; `off` keeps all."},
+    {"filter", 0, OPTION_TEXT, offsetof(struct settings, filter), "FILE", "STAVE_FILTER",
+     "Leave out the probed functions and user regions that this file, in Score-P's "
+     "syntax,\nexcludes."},
+    {"probe", 0, OPTION_LIST, offsetof(struct settings, probes), "GLOB", "STAVE_PROBE",
+     "Count and time every visit of the functions that match, with no rebuild. Repeat the\noption, "
+     "or part several patterns by semicolons."},
     {"quiet", 'q', OPTION_FLAG, offsetof(struct settings, quiet), NULL, "STAVE_QUIET",
      "Print no summary."},
     /* In the order of enum store_clock. */
@@ -71,19 +79,26 @@ static void conclude(const struct run_directory *directory)
 }
 
 static struct error *measure(char **words, const struct injection *injection,
-                             const struct run_directory *directory, int *wait_status)
+                             struct selection *selection, const struct run_directory *directory,
+                             int *wait_status)
 {
-    struct launch launch;
-    struct error *error =
-        launch_open(&launch, directory->path, settings.clock, directory->seat.rank, words);
+    struct launch launch = {0};
+    struct error *error = selection_prepare(selection, directory->path, program_subject(words));
+    if (!error)
+        error = launch_open(&launch, directory->path, settings.clock, directory->seat.rank, words);
     if (!error) {
         injection_apply(injection, directory->path, settings.clock);
         error = supervise(words, &launch, wait_status);
     }
-    if (error)
+    if (error) {
+        if (directory->seat.size == 1)
+            selection_discard(selection);
         run_directory_discard(directory, launch.file.path);
-    else
+    } else {
+        if (directory->seat.rank <= 0)
+            selection_report(selection, &launch.stream);
         launch_end(&launch, *wait_status);
+    }
     launch_close(&launch);
     return error;
 }
@@ -137,12 +152,14 @@ static struct error *execute(char **words, int *status)
         return join_outer_run(words);
     TRY(choose_sample_rate());
     TRY(choose_budget());
+    CLEANUP(selection_free) struct selection selection = {0};
+    TRY(selection_read(&selection, settings.filter, &settings.probes));
     CLEANUP(injection_free) struct injection injection = {0};
     TRY(injection_find(&injection));
     CLEANUP(run_directory_free) struct run_directory directory = {0};
     TRY(run_directory_open(&directory, settings.output, program_subject(words)));
     int wait_status = 0;
-    TRY(measure(words, &injection, &directory, &wait_status));
+    TRY(measure(words, &injection, &selection, &directory, &wait_status));
     if (run_directory_leave(&directory, wait_status != 0))
         conclude(&directory);
     *status = end_like(wait_status);

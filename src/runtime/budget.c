@@ -79,10 +79,12 @@ static struct function *find_or_add(uint64_t place)
     return function;
 }
 
-/* Two clock reads, and about as much as one more for the rest. */
-static uint64_t visit_cost(void)
+/* Two clock reads, and about as much as one more for the rest. Under callers without probes, or
+ * without the cycle counter, every visit takes the slow path. */
+static uint64_t visit_cost(const struct store_frame *frame)
 {
-    return MAX(3 * (uint64_t)rt_process.record->read_cost / 256, 1);
+    bool is_fast = rt_clock_is_counter && rt_frame_node(frame)->parent == frame[-1].id.scope;
+    return MAX((is_fast ? 3 : 8) * (uint64_t)rt_process.record->read_cost / 256, 1);
 }
 
 static uint64_t half_budget_of(uint64_t ticks)
@@ -91,17 +93,16 @@ static uint64_t half_budget_of(uint64_t ticks)
                       32);
 }
 
-static bool pays_its_way(const struct store_node *node)
+static bool pays_its_way(const struct store_node *node, uint64_t cost)
 {
-    return half_budget_of((uint64_t)node->sum) >= node->visits * visit_cost() ||
-           (node->min <= node->max &&
-            half_budget_of((uint64_t)node->min) >= WRAPPER_CHAIN * visit_cost());
+    return half_budget_of((uint64_t)node->sum) >= node->visits * cost ||
+           (node->min <= node->max && half_budget_of((uint64_t)node->min) >= WRAPPER_CHAIN * cost);
 }
 
-static bool can_afford(const struct store_location *location, int64_t visits)
+static bool can_afford(const struct store_location *location, int64_t visits, uint64_t cost)
 {
     uint64_t allowance = half_budget_of(location->last - location->started);
-    spent += (uint64_t)visits * visit_cost();
+    spent += (uint64_t)visits * cost;
     if (spent <= allowance)
         return true;
     spent = allowance;
@@ -116,10 +117,11 @@ static bool is_due(const struct store_location *location, const struct store_nod
     /* Its module was loaded anew, or the compiler has copied the probe. */
     if (OBSERVE(function->retired_ns))
         return true;
+    uint64_t cost = visit_cost(rt_top(location));
     if (node->visits == 1)
         return ATOMIC_ADD(function->paths, 1) % PATHS_PER_REVIEW == PATHS_PER_REVIEW - 1 &&
-               !can_afford(location, PATHS_PER_REVIEW * VISITS_PER_PATH);
-    return !pays_its_way(node) && !can_afford(location, RT_REVIEW_INTERVAL);
+               !can_afford(location, PATHS_PER_REVIEW * VISITS_PER_PATH, cost);
+    return !pays_its_way(node, cost) && !can_afford(location, RT_REVIEW_INTERVAL, cost);
 }
 
 uint64_t rt_budget_review(int64_t slot)

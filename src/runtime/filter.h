@@ -2,11 +2,11 @@
 #pragma once
 
 #include "runtime/definitions.h"
+#include "runtime/plans.h"
 
-enum rt_verdict { RT_INCLUDED, RT_EXCLUDED, RT_CHOSEN /* by --probe, so never to be retired */ };
+/* For the function with a compiler's probes at this address. Signal-safe. */
+enum plan_verdict rt_filter_function(uintptr_t address);
 
-bool rt_filter_is_on(void);
-
-/* For the function with a compiler's probes at this address. Signal-safe. The first question about
- * a module loads its plan; later ones take no lock. */
-enum rt_verdict rt_filter_function(uintptr_t address);
+/* For a region from rt_named_region. Its first beginning decides; at an end, `file` is null. Not
+ * for hooks that must keep the vector registers. */
+bool rt_filter_excludes_region(uint32_t region, struct rt_name name, const char *file);

@@ -16,7 +16,7 @@ enum { PATIENCE_NS = 1000000000 };
 bool retire_if_excluded(uint64_t key, uintptr_t site, enum site_kind kind)
 {
     static bool cannot_patch;
-    if (rt_filter_function(key) != RT_EXCLUDED)
+    if (rt_filter_function(key) != PLAN_EXCLUDED)
         return false;
     if (!OBSERVE(cannot_patch) && !site_switch_off(site, kind))
         PUBLISH(cannot_patch, true);
@@ -31,7 +31,7 @@ void retire_late_entry(uint64_t key, uintptr_t site, enum site_kind kind, int64_
 
 void retire_if_due(uint64_t key, uintptr_t site, enum site_kind kind, int64_t slot)
 {
-    uint64_t place = rt_filter_function(key) == RT_CHOSEN ? 0 : rt_budget_review(slot);
+    uint64_t place = rt_filter_function(key) == PLAN_CHOSEN ? 0 : rt_budget_review(slot);
     if (place && site_switch_off(site, kind))
         rt_budget_note_retired(place);
     else if (place)
@@ -45,8 +45,7 @@ static bool is_time_to_examine(void)
         return false;
     interval = MIN(MAX(2 * interval, SHORTEST_INTERVAL), LONGEST_INTERVAL);
     skipped = (uint32_t)(rt_now() * HASH_MULTIPLIER >> 61);
-    return OBSERVE(rt_process.record) && !rt_is_paused() &&
-           (rt_budget_is_on() || rt_filter_is_on());
+    return OBSERVE(rt_process.record) && !rt_is_paused() && (rt_budget_is_on() || rt_rules());
 }
 
 static bool no_frame_waits(uint64_t key, int64_t slot)
@@ -82,7 +81,7 @@ void retire_body_exit(uintptr_t function, uintptr_t site, int64_t slot)
 {
     if (!is_time_to_examine())
         return;
-    bool unwanted = rt_filter_function(function) == RT_EXCLUDED ||
+    bool unwanted = rt_filter_function(function) == PLAN_EXCLUDED ||
                     (rt_budget_retired_at(rt_place(function)) && no_frame_waits(function, slot));
     if (unwanted &&
         (site ? site_switch_off(site, SITE_BODY_EXIT) : site_switch_off_tail_exits(function)))

@@ -3,6 +3,7 @@
 #include "adapters/compiler/hooks.h"
 #include "runtime/arch/fast_hooks.h"
 #include "runtime/definitions.h"
+#include "runtime/filter.h"
 #include "runtime/regions.h"
 #include "runtime/stack.h"
 #include "stubs/abi.h"
@@ -14,14 +15,15 @@ static void region_begin(int64_t slot, const char *name, size_t length, int is_p
     uint32_t region = length ? rt_named_region((struct rt_name){name, length}, flags,
                                                file ? file : "", (unsigned)line)
                              : 0;
-    if (region)
+    if (region &&
+        !rt_filter_excludes_region(region, (struct rt_name){name, length}, file ? file : ""))
         rt_region_begin(region, slot);
 }
 
 static void region_end(int64_t slot, const char *name, size_t length)
 {
     uint32_t region = length ? rt_named_region((struct rt_name){name, length}, 0, "", 0) : 0;
-    if (region)
+    if (region && !rt_filter_excludes_region(region, (struct rt_name){name, length}, NULL))
         rt_region_end(region, slot);
 }
 
