@@ -86,6 +86,16 @@ def test_a_function_that_has_called_mpi_keeps_its_probes(build, measure, sample)
     assert [(row["path"][-2], row["visits"]) for row in barriers] == [("communicates", 8)]
 
 
+def test_samples_go_on_attributing_a_retired_functions_time(build, measure):
+    program = build("budget_plugin.c", "-O2", "-shared", "-fPIC", "-DNAME=busy", "-DSTEPS=40",
+                    name="sampled.so")
+    report = measure(build("budget_loader.c"), program, 2 * CALLS,
+                     env={**ON, "STAVE_SAMPLE": "1000"})
+    busy = report.paths["main", "plugin_run", "busy"]
+    assert busy["retired"] and busy["visits"] < CALLS
+    assert busy["exclusive_s"] > report.regions["plugin_run"]["exclusive_s"]
+
+
 @pytest.mark.parametrize("value", ["0", "-1", "101", "nan", "2,5", "fast"])
 def test_a_bad_budget_is_refused(tmp_path, value):
     error = stave("run", "--budget", value, "true", cwd=tmp_path, status=2).stderr

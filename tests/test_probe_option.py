@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from harness import STAVE, Report, execute, mpirun, stave
+from test_launchers import FAKE_SSH
 
 MELT = "/usr/share/lammps/examples/melt/in.melt"
 BUILDS = [("-O0",), ("-O2",), ("-Os",), ("-O3", "-fno-pie", "-no-pie"),
@@ -128,7 +129,7 @@ def test_random_functions_keep_their_results_and_are_counted(tmp_path, measure, 
     report = measure(program, options=probing("f[0-9]", "f[0-9][0-9]"))
     assert report.process.stdout == execute(program).stdout
     left_alone = refused(report)
-    assert len(left_alone) <= 6, left_alone
+    assert len(left_alone) <= 3, left_alone
     expected = {name: count for name, count in counted(report.process.stdout).items()
                 if count and name not in left_alone}
     assert visits(report) == expected
@@ -195,6 +196,22 @@ def test_inside_and_outside_the_launcher(build, tmp_path, mpi, inside):
     assert visits(report) == {"communicates": 2_000_000}
     assert [path[-3:] for path in report.paths if path[-1] == "MPI_Barrier"] == [
         ("main", "communicates", "MPI_Barrier")]
+
+
+def test_ranks_behind_a_remote_shell(build, measure, tmp_path):
+    ssh = tmp_path / "ssh"
+    ssh.write_text(FAKE_SSH % {"home": tmp_path})
+    ssh.chmod(0o755)
+    remote = ["--mca", "plm_rsh_agent", ssh, "--mca", "plm_rsh_no_tree_spawn", "1",
+              "--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo",
+              "--mca", "oob_tcp_if_include", "lo", "--mca", "rtc", "^hwloc",
+              "--host", "127.0.0.2,127.0.0.3"]
+    program = build("budget_mpi.c", "-O2", compiler="mpicc.openmpi", probes=False)
+    # The shell hides the program from `stave run`, so the ranks have to get their own plan.
+    report = measure(*mpirun("openmpi", 2), *remote, "sh", "-c", program,
+                     options=probing("communicates"))
+    assert len((tmp_path / "logins").read_text().split()) == 2
+    assert visits(report) == {"communicates": 2_000_000}
 
 
 def test_lammps(measure):

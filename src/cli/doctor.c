@@ -44,6 +44,38 @@ static struct error *try_run(char *directory)
                                                  : error_new("the loader ignores LD_PRELOAD");
 }
 
+/* Through a shell, so that the runtime has to start the planner. */
+static struct error *try_probe(char *directory)
+{
+    AUTO_FREE char *stave = NULL;
+    TRY(installed_path(INSTALLED_COMMAND, &stave));
+    AUTO_FREE char *output = program_output((char *[]){
+        stave, "run", "-q", "-o", directory, "--probe", "exit", "sh", "-c", "sleep 0", NULL});
+    if (!output)
+        return error_new("`stave run --probe exit sleep 0` fails; run it to see why");
+    AUTO_RUN *run = NULL;
+    TRY(run_load(directory, false, &run));
+    ARRAY_EACH (problem, run->problems)
+        if (!strcmp(problem->kind, "no_plan") || !strcmp(problem->kind, "not_probed"))
+            return error_new("%s%s", output, problem->message);
+    return NULL;
+}
+
+static void check_patching(const struct screen *screen)
+{
+    char directory[] = ".stave-doctor-XXXXXX";
+    if (!mkdtemp(directory))
+        return; /* check_measuring has said so */
+    struct error *error = try_probe(directory);
+    nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    if (error)
+        screen_say(screen, STYLE_PLAIN, FAULT, "a trial of --probe failed: %s", error->message);
+    else
+        screen_say(screen, STYLE_PLAIN, GOOD,
+                   "code can be patched, for --budget, --filter and --probe");
+    error_free(error);
+}
+
 static void check_measuring(const struct screen *screen)
 {
     char directory[] = ".stave-doctor-XXXXXX";
@@ -160,6 +192,7 @@ static struct error *execute(char **words, int *status)
     struct screen screen = screen_on(stdout);
     screen_say(&screen, STYLE_STRONG, "", "Measuring, with Stave " STAVE_VERSION);
     check_measuring(&screen);
+    check_patching(&screen);
     check_storage(&screen);
     screen_say(&screen, STYLE_STRONG, "", "MPI");
     check_launchers(&screen);

@@ -164,9 +164,10 @@ static void report_problems(const struct rt_plan *entry)
 {
     const struct plan *plan = entry->plan;
     if (!plan) {
-        rt_plan_problem(entry, "no_plan --filter and --probe were not applied to ",
-                        ", because it has changed on disk, or because the planner cannot run or "
-                        "write on this node; try `stave doctor` there");
+        rt_plan_problem(
+            entry, "no_plan --filter and --probe were not applied to ",
+            ", because it has changed on disk, or because the planner cannot run or "
+            "write on this node; see that `ldd lib/stave/stave-planner` finds all there");
         return;
     }
     const char *end = plan_problems(plan) + plan->problems_size;

@@ -1,8 +1,13 @@
 /* A library whose inner function is called NAME. Copies with names of one length have one layout.
  */
+#ifndef STEPS
+#define STEPS 1
+#endif
+
 __attribute__((noinline)) long NAME(long value)
 {
-    __asm__ volatile("" : "+r"(value));
+    for (int i = 0; i < STEPS; i++)
+        __asm__ volatile("imul $1, %0" : "+r"(value));
     return value + 1;
 }
 

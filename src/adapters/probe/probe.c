@@ -101,13 +101,14 @@ struct module_list {
     size_t count;
 };
 
-/* Not the loader or the runtime, whose code the hooks depend on. */
+/* Not the loader or the runtime, whose code the hooks depend on, nor the kernel's vDSO. */
 static int list_module(struct dl_phdr_info *object, size_t size, void *argument)
 {
     (void)size;
     struct module_list *list = argument;
-    bool is_loader = object->dlpi_addr && object->dlpi_addr == getauxval(AT_BASE);
-    for (int i = 0; i < object->dlpi_phnum && !is_loader; i++) {
+    bool skipped = object->dlpi_addr && (object->dlpi_addr == getauxval(AT_BASE) ||
+                                         object->dlpi_addr == getauxval(AT_SYSINFO_EHDR));
+    for (int i = 0; i < object->dlpi_phnum && !skipped; i++) {
         uintptr_t address = object->dlpi_addr + object->dlpi_phdr[i].p_vaddr;
         if (object->dlpi_phdr[i].p_type == PT_DYNAMIC && address != (uintptr_t)_DYNAMIC)
             list->addresses[list->count++] = address;
@@ -124,7 +125,9 @@ __attribute__((constructor)) void probe_start(void)
         !rt_process_attach())
         return;
     /* Listed first, so that no patch lands in a function that is waiting for us to return. */
+    int saved_errno = errno;
     dl_iterate_phdr(list_module, &list);
+    errno = saved_errno;
     for (size_t i = 0; i < list.count; i++)
         patch_module(list.addresses[i]);
 }

@@ -96,6 +96,14 @@ static bool is_offshoot(const struct routine *routine, const char *name, const c
     return !strncmp(name, routine->symbol->name, stem) && name[stem] == '.' && strstr(name, suffix);
 }
 
+/* Clang sends what cannot happen to the address just past the function. */
+static bool is_never_taken(const struct routine *routine, const struct instruction *jump)
+{
+    const struct survey *survey = routine->survey;
+    return contains(routine, jump->target - 1) && !survey_is_frameless(survey, jump->address) &&
+           (!survey_range_at(survey, jump->target) || survey_is_frameless(survey, jump->target));
+}
+
 /* A jump out of the known parts is a tail call, or shows another part. */
 static const char *follow(struct routine *routine, struct instruction *jump)
 {
@@ -105,6 +113,8 @@ static const char *follow(struct routine *routine, struct instruction *jump)
     const struct image_symbol *owner = range ? image_symbol_at(survey->image, range->start) : NULL;
     if (owner && strstr(owner->name, ".cold"))
         return add_part(routine, range->start, range->end);
+    if (is_never_taken(routine, jump))
+        return NULL;
     /* In a stripped binary, doubt is settled for a part: that is safe even if it is a function. */
     bool seems_function = range && range->start == jump->target && jump->flow == FLOW_JUMP &&
                           survey_is_frameless(survey, jump->target) && !uses_red_zone(routine);
