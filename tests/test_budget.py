@@ -92,8 +92,9 @@ def test_samples_go_on_attributing_a_retired_functions_time(build, measure):
     report = measure(build("budget_loader.c"), program, 2 * CALLS,
                      env={**ON, "STAVE_SAMPLE": "1000"})
     busy = report.paths["main", "plugin_run", "busy"]
-    assert busy["retired"] and busy["visits"] < CALLS
-    assert busy["exclusive_s"] > report.regions["plugin_run"]["exclusive_s"]
+    assert busy["retired"] and busy["visits"] < CALLS / 5
+    # Each call takes 120 cycles, so all take at least 0.12 s; the probes saw under a tenth of that.
+    assert busy["exclusive_s"] > 0.06
 
 
 @pytest.mark.parametrize("value", ["0", "-1", "101", "nan", "2,5", "fast"])

@@ -10,7 +10,8 @@ from harness import mpirun, stave
 REGIONS = "SCOREP_REGION_NAMES_BEGIN\n{}\nSCOREP_REGION_NAMES_END\n"
 FILES = "SCOREP_FILE_NAMES_BEGIN\n{}\nSCOREP_FILE_NAMES_END\n"
 CELL, MIDDLE = "physics::Cell::Cell(int)", "middle(int, double)"
-PATHS = {("main", "set up", "outer", CELL): 1, ("main", "set up", "outer", MIDDLE, "step", "leaf"): 100}
+PATHS = {("main", "set up", "outer", CELL): 1,
+         ("main", "set up", "outer", MIDDLE, "step", "leaf"): 100}
 VISITS = {"main": 1, "set up": 1, "outer": 1, CELL: 1, MIDDLE: 100, "step": 100, "leaf": 100}
 
 

@@ -101,12 +101,14 @@ def random_statement(chance, later, depth):
 def random_program(chance, count):
     """Each function counts its visits, calls only later ones, and stops when the fuel is gone."""
     lines = ['#include <cstdio>', 'static volatile unsigned sink; static int fuel;',
-             f'static long counts[{count + 1}];', '#define KEEP extern "C" __attribute__((noinline))',
+             f'static long counts[{count + 1}];',
+             '#define KEEP extern "C" __attribute__((noinline))',
              '__attribute__((cold, noinline)) void unlikely() { sink = 9; }',
              *[f"KEEP unsigned f{i}(unsigned);" for i in range(count + 1)],
-             "unsigned (*table[])(unsigned) = {" + ",".join(f"f{i}" for i in range(count + 1)) + "};"]
+             "unsigned (*table[])(unsigned) = {", *[f"f{i}," for i in range(count + 1)], "};"]
     for i in range(count + 1):
-        body = [random_statement(chance, range(i + 1, count + 1), 0) for _ in range(3 * (i < count))]
+        body = [random_statement(chance, range(i + 1, count + 1), 0)
+                for _ in range(3 * (i < count))]
         lines.append(f"KEEP unsigned f{i}(unsigned x) {{ counts[{i}]++; if (--fuel < 0) return x; "
                      f"{' '.join(body)} return x; }}")
     lines.append(f"""int main() {{
@@ -139,7 +141,8 @@ def test_random_functions_keep_their_results_and_are_counted(tmp_path, measure, 
 
 
 def test_a_program_survives_probes_on_all_of_libc(build, measure):
-    program = build("probe_flows.cpp", "-std=c++17", "-pthread", "-O2", compiler="g++", probes=False)
+    program = build("probe_flows.cpp", "-std=c++17", "-pthread", "-O2", compiler="g++",
+                    probes=False)
     report = measure(program, options=probing("*"))
     assert report.process.stdout == execute(program).stdout
     assert counted(report.process.stdout).items() <= visits(report).items()
