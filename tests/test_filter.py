@@ -43,7 +43,6 @@ def without(*excluded):
     (FILES.format("EXCLUDE */library/*") + REGIONS.format("INCLUDE leaf"), ["leaf"]),
     (FILES.format("EXCLUDE * INCLUDE *leaf.cpp"), set(VISITS) - {"leaf"}),
     (REGIONS.format("EXCLUDE leaf outer") + "SCOREP_REGION_NAMES_BEGIN INCLUDE leaf", ["outer"]),
-    ("", []),
 ])
 def test_rules(filtered, compiler, text, excluded):
     report = filtered(text, compiler=compiler)
@@ -100,6 +99,12 @@ def test_a_syntax_error_stops_the_run_before_it_starts(tmp_path, text, message):
 @pytest.mark.parametrize("path, cause", [("absent", "No such file"), (".", "Is a directory")])
 def test_an_unreadable_filter_is_named(tmp_path, path, cause):
     assert cause in stave("run", "--filter", path, "true", cwd=tmp_path, status=2).stderr
+
+
+def test_an_empty_filter_is_reported(filtered):
+    report = filtered("")
+    assert report.visits() == without()
+    assert ["has no patterns" in problem["message"] for problem in report.problems] == [True]
 
 
 def test_patterns_that_match_nothing_are_reported_with_the_remedy(filtered):

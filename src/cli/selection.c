@@ -26,6 +26,7 @@ struct error *selection_read(struct selection *selection, const char *filter,
     selection->filter = filter;
     if (filter)
         TRY(filter_file_read(filter, &selection->rules));
+    selection->filter_is_empty = filter && !selection->rules.count;
     ARRAY_EACH (pattern, probes->values)
         rule_list_add(&selection->rules, RULE_PROBE, false, 0, *pattern);
     return NULL;
@@ -106,6 +107,11 @@ static const char *remedy(const struct rule *rule)
 void selection_report(const struct selection *selection, struct store_stream *stream)
 {
     enum { MOST_NAMED = 10 };
+    if (selection->filter_is_empty) {
+        AUTO_FREE char *problem = format_string(
+            "unmatched_pattern %s has no patterns, so nothing was left out", selection->filter);
+        store_append_fact(stream, "problem", problem);
+    }
     if (!selection->directory)
         return;
     struct rules rules = rules_of(selection);

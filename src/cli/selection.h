@@ -10,6 +10,7 @@
 /* All zero is empty. */
 struct selection {
     const char *filter; /* the file's name */
+    bool filter_is_empty;
     rule_list rules;
     char *directory; /* of the plans */
 };
