@@ -138,12 +138,8 @@ static void find_symptom(struct balance *balance, const struct run *run)
         if (region->kind != STORE_KIND_MPI || region->flags & STORE_REGION_SETUP)
             continue;
         uint32_t key[] = {row->path, row->site};
-        uint32_t *position = map_put(&index, key, sizeof key);
-        if (*position == MAP_ABSENT) {
-            *position = (uint32_t)calls.count;
-            ARRAY_PUSH(calls, (struct row){row->path, row->site});
-        }
-        struct row *call = &calls.items[*position];
+        struct row *call =
+            MAP_ITEM(&index, calls, key, sizeof key, (struct row){row->path, row->site});
         call->visits += row->visits;
         call->exclusive_s += row->exclusive_s;
         if (call->exclusive_s > fmax(balance->symptom.exclusive_s, idlest->early_s))
@@ -160,12 +156,16 @@ static enum verdict verdict_of(const struct balance *balance)
     double moving_s = balance->moving_saving_s - balance->saving_s;
     double communicating_s = (1 - balance->communication) * span_s - fmax(moving_s, 0);
     bool communicates = communicating_s >= NOTABLE_COMMUNICATION * span_s;
-    if (communicates && communicating_s > fmax(balance->saving_s, balance->moving_saving_s))
+    /* Waiting for a rank that was descheduled is no fault of the communication. */
+    double genuine_s = communicating_s - 2 * balance->off_cpu_share * span_s;
+    if (communicates && genuine_s > fmax(balance->saving_s, balance->moving_saving_s))
         return VERDICT_COMMUNICATION;
     if (moving_s > balance->saving_s &&
         balance->moving_saving_s >= NOTABLE_MOVING_IMBALANCE * span_s)
         return VERDICT_MOVING_IMBALANCE;
-    return balance->saving_s >= NOTABLE_IMBALANCE * span_s ? VERDICT_IMBALANCE : VERDICT_HEALTHY;
+    if (balance->saving_s >= NOTABLE_IMBALANCE * span_s)
+        return VERDICT_IMBALANCE;
+    return communicates ? VERDICT_COMMUNICATION : VERDICT_HEALTHY;
 }
 
 void balance_analyse(struct balance *balance, const struct profile *profile)

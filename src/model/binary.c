@@ -301,11 +301,38 @@ static size_t add_inlined(struct unit *unit, Dwarf_Die scope, uint64_t address,
     return length;
 }
 
+/* Of several rows for a function's first instruction, the first has the line of its heading, or of
+ * the OpenMP directive that it was outlined from. */
+static Dwarf_Line *first_row_at(struct unit *unit, uint64_t address)
+{
+    Dwarf_Lines *rows;
+    size_t low = 0, count = 0;
+    dwarf_getsrclines(&unit->die, &rows, &count);
+    Dwarf_Addr start = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        dwarf_lineaddr(dwarf_onesrcline(rows, middle), &start);
+        if (start < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (bool ends = false; low < count; low++) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, low);
+        if (dwarf_lineaddr(row, &start) || start != address)
+            break;
+        if (!dwarf_lineendsequence(row, &ends) && !ends)
+            return row;
+    }
+    return dwarf_getsrc_die(&unit->die, address);
+}
+
 size_t binary_look_up(struct binary *binary, uint64_t address, bool declaration,
                       struct source_place chain[BINARY_DEEPEST_INLINING])
 {
     const struct extent *symbol = find_extent(&binary->symbols, address);
     *chain = (struct source_place){.hidden = is_hidden(binary, symbol, address)};
+    bool at_start = symbol && symbol->start == address;
     address -= binary->debug_bias;
     const struct extent *range = find_extent(&binary->unit_ranges, address);
     struct unit *unit = range ? &binary->units.items[range->unit] : NULL;
@@ -325,10 +352,11 @@ size_t binary_look_up(struct binary *binary, uint64_t address, bool declaration,
         chain->line = chain->declared_line = number_attribute(&die, DW_AT_decl_line);
         if (declaration && chain->line && (chain->file = full_path(unit, dwarf_decl_file(&die))))
             return 1;
-        length = declaration ? 1 : add_inlined(unit, die, address, chain);
+        length = declaration || at_start ? 1 : add_inlined(unit, die, address, chain);
     }
     int line = 0;
-    Dwarf_Line *entry = dwarf_getsrc_die(&unit->die, address);
+    Dwarf_Line *entry =
+        at_start ? first_row_at(unit, address) : dwarf_getsrc_die(&unit->die, address);
     dwarf_lineno(entry, &line);
     chain[length - 1].file = entry ? full_path(unit, dwarf_linesrc(entry, NULL, NULL)) : NULL;
     if (!declaration || !chain->line)

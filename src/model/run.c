@@ -70,20 +70,17 @@ const char *run_text(struct run *run, const char *text)
 
 uint32_t run_region(struct run *run, struct region region)
 {
-    uint32_t *index = map_put(&run->region_index, region.name, strlen(region.name));
-    if (*index == MAP_ABSENT) {
-        *index = (uint32_t)run->regions.count;
-        ARRAY_PUSH(run->regions, (struct region){.name = run_text(run, region.name),
-                                                 .kind = region.kind,
-                                                 .library = run_text(run, region.library)});
-    }
-    struct region *known = &run->regions.items[*index];
+    struct region *known =
+        MAP_ITEM(&run->region_index, run->regions, region.name, strlen(region.name),
+                 (struct region){.name = run_text(run, region.name),
+                                 .kind = region.kind,
+                                 .library = run_text(run, region.library)});
     known->flags |= region.flags;
     if (!known->file && region.file && *region.file) {
         known->file = run_text(run, region.file);
         known->line = region.line;
     }
-    return *index;
+    return (uint32_t)(known - run->regions.items);
 }
 
 uint32_t run_path(struct run *run, uint32_t parent, uint32_t region)
@@ -133,12 +130,8 @@ struct problem *run_problem(struct run *run, const char *kind, int rank, const c
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    uint32_t *index = map_put(&run->problem_index, message, strlen(message));
-    if (*index == MAP_ABSENT) {
-        *index = (uint32_t)run->problems.count;
-        ARRAY_PUSH(run->problems, (struct problem){kind, run_text(run, message)});
-    }
-    struct problem *problem = &run->problems.items[*index];
+    struct problem *problem = MAP_ITEM(&run->problem_index, run->problems, message, strlen(message),
+                                       (struct problem){kind, run_text(run, message)});
     if (rank >= 0)
         rank_set_add(&problem->ranks, rank, rank);
     return problem;

@@ -54,12 +54,9 @@ static void add_sample(struct joining *joining, const struct store_sample *sampl
     struct step step =
         follow(joining->forest, joining->tree->nodes.items[sample->node].path, sample);
     uint32_t key[] = {sample->node, step.path, step.site};
-    uint32_t *index = map_put(&joining->hit_index, key, sizeof key);
-    if (*index == MAP_ABSENT) {
-        *index = (uint32_t)joining->hits.count;
-        ARRAY_PUSH(joining->hits, (struct hit){sample->node, step.path, step.site});
-    }
-    joining->hits.items[*index].weight_s += weight_s;
+    MAP_ITEM(&joining->hit_index, joining->hits, key, sizeof key,
+             (struct hit){sample->node, step.path, step.site})
+        ->weight_s += weight_s;
     ARRAY_PUSH(location->moments,
                (struct moment){(float)stored_seconds(joining->forest->process->file, sample->ticks),
                                (float)weight_s, step.path});

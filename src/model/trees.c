@@ -111,6 +111,15 @@ static size_t count_present(const struct run *run, uint32_t path, const struct c
     return 0;
 }
 
+/* In a stripped file an outlined body has no telling name, but its region is named after it. */
+static bool is_body_of(const struct region *region, const char *function)
+{
+    const char *place = region->flags & STORE_REGION_PLACED && region->flags & STORE_REGION_BODY
+                            ? strchr(region->name, '@')
+                            : NULL;
+    return place && !strcmp(place + 1, function);
+}
+
 struct step forest_step(struct forest *forest, uint32_t path, uint64_t place, bool outermost)
 {
     uint64_t key[] = {place, (uint64_t)path << 1 | outermost};
@@ -124,7 +133,8 @@ struct step forest_step(struct forest *forest, uint32_t path, uint64_t place, bo
     struct step step = {path, UNKNOWN_SITE};
     if (!is_plumbing(chain->site.library, path)) {
         for (size_t i = outermost ? count_present(run, path, chain, length) : 0; i < length; i++)
-            if (!chain[i].hidden)
+            if (!chain[i].hidden &&
+                !is_body_of(run_path_region(run, step.path), chain[i].site.function))
                 step.path = run_path(run, step.path, function_region(run, &chain[i]));
         if (!chain->hidden || chain[length - 1].site.file)
             step.site = run_site(run, chain[length - 1].site);

@@ -50,7 +50,7 @@ static void in_parent(void)
 static void in_child(void)
 {
     /* Linux before 4.14 cannot wipe pages on fork. */
-    if (rt_process.record) {
+    if (rt_process.record && rt_process.pid != SYS(getpid, 0)) {
         memset(&rt_process, 0, sizeof rt_process);
         rt_self->gate = rt_self->location = NULL;
     }

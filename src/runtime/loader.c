@@ -48,8 +48,7 @@ static bool defines(const struct tables *tables, uint32_t index, const char *nam
 
 static uint32_t find_index(const struct tables *tables, const char *name)
 {
-    if (!tables->symbols || !tables->strings)
-        return 0;
+
     if (!tables->gnu_hash) {
         uint32_t index = tables->old_hash ? tables->old_hash[1] - 1 : 0;
         while (index && !defines(tables, index, name))
@@ -74,7 +73,7 @@ static uint32_t find_index(const struct tables *tables, const char *name)
 uintptr_t rt_object_symbol(const void *dynamic, uintptr_t bias, const char *name)
 {
     struct tables tables = read_tables(dynamic, bias);
-    uint32_t index = find_index(&tables, name);
+    uint32_t index = tables.symbols && tables.strings ? find_index(&tables, name) : 0;
     return index ? bias + tables.symbols[index].st_value : 0;
 }
 

@@ -246,7 +246,7 @@ static int start_record(void)
     }
     struct proc_status status = {0};
     record->id = rt_process.stream.id;
-    record->pid = (int)SYS(getpid, 0);
+    rt_process.pid = record->pid = (int)SYS(getpid, 0);
     proc_status(record->pid, &status);
     record->parent_pid = status.parent;
     record->birth = status.birth;

@@ -3,6 +3,7 @@
 #include "base/syscall.h"
 #include "runtime/arch/arch.h"
 #include "runtime/modules.h"
+#include "runtime/trampolines.h"
 
 static uintptr_t first_stack_start;
 
@@ -126,7 +127,7 @@ static enum rt_step apply(struct rt_cursor *cursor, const struct rt_frame_rule *
 enum rt_step rt_cursor_step(struct rt_cursor *cursor, uint64_t *place)
 {
     /* A call may be its function's last instruction. */
-    uintptr_t inside = cursor->pc - !cursor->context;
+    uintptr_t inside = rt_trampoline_origin(cursor->pc - !cursor->context);
     const struct rt_module *module = rt_module_at(inside, cursor->may_wait);
     *place = module ? STORE_PLACE(module->id, inside + 1 - module->bias) : 0;
     struct rt_frame_rule rule;

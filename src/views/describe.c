@@ -94,12 +94,9 @@ char *describe_missing_debug_information(const struct profile *profile)
         total_s += line.seconds;
         if (site->file || strchr("[(", *site->library))
             continue;
-        uint32_t *position = map_put(&index, site->library, strlen(site->library));
-        if (*position == MAP_ABSENT) {
-            *position = (uint32_t)libraries.count;
-            ARRAY_PUSH(libraries, (struct library){site->library});
-        }
-        libraries.items[*position].seconds += line.seconds;
+        MAP_ITEM(&index, libraries, site->library, strlen(site->library),
+                 (struct library){site->library})
+            ->seconds += line.seconds;
     }
     AUTO_BUFFER names = {0};
     size_t named = 0;

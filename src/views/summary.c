@@ -132,13 +132,10 @@ static void say_positions(const struct profile *profile, const struct screen *sc
                           profile->thread_count <= MOST_POSITIONS
                               ? (uint32_t)(location - run->locations.items)
                               : 0};
-        uint32_t *place = map_put(&index, key, sizeof key);
-        if (*place == MAP_ABSENT) {
-            *place = (uint32_t)positions.count;
-            ARRAY_PUSH(positions, (struct position){location});
-        }
-        rank_set_add(&positions.items[*place].ranks, process->rank, process->rank);
-        positions.items[*place].threads++;
+        struct position *position =
+            MAP_ITEM(&index, positions, key, sizeof key, (struct position){location});
+        rank_set_add(&position->ranks, process->rank, process->rank);
+        position->threads++;
     }
     if (positions.count)
         fputs("\nWhere each thread was last:\n", screen->out);
@@ -184,7 +181,7 @@ static rank_groups group_ranks(const struct balance *balance)
     double tolerance_s =
         fmax((ranks[0].computing_s - ranks[count - 1].computing_s) / (MOST_BARS - 2),
              0.03 * balance->span_s);
-    for (size_t first = 0, end = 0; first < count; first = end) {
+    for (size_t first = 0, end = 0; !groups.items || first < count; first = end) {
         AUTO_RANK_SET members = {0};
         struct rank_group group = {0};
         do {

@@ -95,11 +95,11 @@ static double smallest_shown(const struct profile *profile, size_t limit)
 {
     if (!limit || profile->order.count <= limit)
         return 0;
-    AUTO_ARRAY(double) sizes = {0};
-    ARRAY_EACH (path, profile->order)
-        ARRAY_PUSH(sizes, profile->paths[*path].inclusive_s);
-    ARRAY_SORT(sizes, by_falling_number);
-    return sizes.items[limit - 1];
+    AUTO_FREE double *sizes = allocate(profile->order.count, sizeof *sizes);
+    for (size_t i = 0; i < profile->order.count; i++)
+        sizes[i] = profile->paths[profile->order.items[i]].inclusive_s;
+    qsort(sizes, profile->order.count, sizeof *sizes, by_falling_number);
+    return sizes[limit - 1];
 }
 
 static void tree_table(const struct report *report, struct table *table)

@@ -76,8 +76,8 @@ static void append(const struct store_communicator *fixed, const struct store_ra
         uint32_t head = record->head;
         *record = *fixed;
         record->head = head;
-        for (size_t i = 0; i < ranges_size / sizeof *ranges; i++)
-            record->ranges[i] = ranges[i];
+        if (ranges)
+            memcpy(record->ranges, ranges, ranges_size);
         store_commit(&rt_process.stream, record);
     } else {
         rt_process_lost(rt_process.stream.error);

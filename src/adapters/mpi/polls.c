@@ -59,7 +59,7 @@ static void review(struct rt_thread *thread, struct site *site, uint64_t ticks)
 {
     uint64_t now = thread->location->last, read_ticks = rt_process.record->read_cost / 256 + 1;
     uint64_t skipped = site->planned - site->to_skip,
-             interval = (now - site->last_timed) / (skipped + 1) + 1;
+             interval = MAX((now - site->last_timed) / (skipped + 1), 1);
     if (skipped)
         move_time(thread, site->node, skipped * MIN(ticks - MIN(ticks, read_ticks), interval));
     thread->location->untimed += skipped;

@@ -49,7 +49,7 @@ ALWAYS_INLINE mpi_route *route_of(const struct mpi_function *function)
     {                                                                                             \
         static struct mpi_target target;                                                          \
         const struct mpi_function *function = &functions[INDEX_##name];                           \
-        mpi_word args[MAX(arity, 6)] = {WORDS_##arity()};                                         \
+        mpi_word args[6 + ((arity) > 6) * ((arity)-6)] = {WORDS_##arity()};                       \
         return route_of(function)(function, args, (const uintptr_t *)ARCH_RETURN_SLOT(), &target, \
                                   #symbol);                                                       \
     }

@@ -38,7 +38,7 @@ __attribute__((target("sse2"), noinline)) static void add_real(struct store_node
 {
     /* Adding may raise a flag or a trap that the program watches. */
     enum { NO_TRAPS = 0x1f80 };
-    uint32_t control, quiet = NO_TRAPS;
+    uint32_t control = 0, quiet = NO_TRAPS;
     __asm__ volatile("stmxcsr %0; ldmxcsr %1" : "=m"(control) : "m"(quiet) : "memory");
     union real sum = {cell->sum}, min = {cell->min}, max = {cell->max};
     sum.value += added->value;
@@ -53,8 +53,7 @@ __attribute__((target("sse2"), noinline)) static void add_real(struct store_node
 
 static void add_value(int64_t slot, const char *name, size_t length, const double *value)
 {
-    union real added;
-    __builtin_memcpy(&added.bits, value, sizeof added.bits);
+    union real added = {*(const int64_t *)value};
     bool finite = (added.bits >> 52 & 0x7ff) != 0x7ff;
     uint32_t metric =
         length && finite && !rt_is_paused() ? rt_named_metric((struct rt_name){name, length}) : 0;

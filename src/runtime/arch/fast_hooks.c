@@ -89,8 +89,12 @@ __attribute__((naked, aligned(64))) void arch_fast_function_entry(void)
             "incq %c[visits](%%rcx)\n"
             "mov %%rsi, %c[top](%%rdi)\n"
             "movq $0, %c[busy](%%rdi)\n"
+            /* Another thread may have retired the function meanwhile. */
+            "mov 48(%%rsp), %%rax\n"
+            "cmpb $0xa9, -5(%%rax)\n"
             ".cfi_remember_state\n"
             POP(r8) POP(rcx) RESTORE
+            "je hook_function_entered_late\n"
             "ret\n"
             ".cfi_restore_state\n"
             "3: inc %%eax\n"
