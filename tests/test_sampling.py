@@ -82,6 +82,12 @@ def test_a_thread_that_blocks_all_signals_is_sampled(build, measure):
     assert report.regions["heavy"]["inclusive_s"] == pytest.approx(0.6, abs=0.06)
 
 
+def test_a_thread_that_a_library_starts_before_main_is_sampled(build, measure):
+    library = build("sampled_library.c", "-O2", "-shared", "-fPIC", "-DEARLY_THREAD", probes=False)
+    program = build("sampled.c", "-O2", "-Wl,--no-as-needed", library, probes=False)
+    assert measure(program, "sleep", options=FAST).regions["work"]["exclusive_s"] > 0.05
+
+
 def test_a_forked_child_is_sampled(build, measure):
     report = measure(build("sampled.c", "-O2", probes=False), "fork", options=FAST)
     assert report.run["processes"] == 2 and report.run["complete"]

@@ -25,7 +25,7 @@ static bool start_event(struct rt_sampler *sampler, int thread_id)
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
-    long fd = SYS(perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    long fd = SYS(perf_event_open, &attributes, thread_id, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0)
         return false;
     /* The mapping keeps the event alive, so the program's descriptors stay as they were. */
@@ -38,6 +38,13 @@ static bool start_event(struct rt_sampler *sampler, int thread_id)
     return sampler->event;
 }
 
+/* The kernel's encoding, as pthread_getcpuclockid gives it. */
+static clockid_t cpu_clock_of(int thread_id)
+{
+    enum { OF_ONE_THREAD = 4, SCHEDULER_TIME = 2 };
+    return (clockid_t)(~(unsigned)thread_id << 3 | OF_ONE_THREAD | SCHEDULER_TIME);
+}
+
 static bool start_timer(struct rt_sampler *sampler, int thread_id)
 {
     struct sigevent event = {.sigev_value.sival_ptr = &enabled,
@@ -46,7 +53,7 @@ static bool start_timer(struct rt_sampler *sampler, int thread_id)
                              ._sigev_un._tid = thread_id};
     long period_ns = 1000000000 / rt_sample_rate;
     struct timespec period = {period_ns / 1000000000, period_ns % 1000000000};
-    sampler->has_timer = !SYS(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &sampler->timer);
+    sampler->has_timer = !SYS(timer_create, cpu_clock_of(thread_id), &event, &sampler->timer);
     return sampler->has_timer &&
            !SYS(timer_settime, sampler->timer, 0, &((struct itimerspec){period, period}), 0);
 }
@@ -54,10 +61,11 @@ static bool start_timer(struct rt_sampler *sampler, int thread_id)
 void rt_sampler_start(struct rt_thread *thread)
 {
     struct rt_sampler *sampler = &thread->sampler;
-    if (!OBSERVE(enabled) || sampler->event || sampler->has_timer)
+    if (!__atomic_load_n(&enabled, __ATOMIC_SEQ_CST) ||
+        __atomic_exchange_n(&sampler->started, true, __ATOMIC_SEQ_CST))
         return;
     int thread_id = (int)thread->location->system_id;
-    sampler->cpu_ns = clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    sampler->cpu_ns = clock_nanoseconds(cpu_clock_of(thread_id));
     if (start_event(sampler, thread_id))
         thread->location->sampling = STORE_SAMPLED_BY_EVENT;
     else if (start_timer(sampler, thread_id))
@@ -67,17 +75,22 @@ void rt_sampler_start(struct rt_thread *thread)
 
 void rt_sampler_enable(void)
 {
-    PUBLISH(enabled, true);
-    struct rt_thread *thread = rt_claim(ARCH_RETURN_SLOT());
-    if (thread) {
-        rt_sampler_start(thread);
-        rt_release(thread);
-    }
+    __atomic_store_n(&enabled, true, __ATOMIC_SEQ_CST);
+    struct rt_thread *self = rt_claim(ARCH_RETURN_SLOT());
+    if (self)
+        rt_release(self);
+    /* Libraries such as OpenBLAS start their threads in constructors that run before ours. */
+    uint64_t mask = rt_lock();
+    for (struct rt_thread *thread = rt_process.threads; thread; thread = thread->next)
+        if (OBSERVE(thread->base))
+            rt_sampler_start(thread);
+    rt_unlock(mask);
 }
 
 void rt_sampler_stop(struct rt_thread *thread)
 {
     struct rt_sampler *sampler = &thread->sampler;
+    sampler->started = true;
     if (sampler->event)
         SYS(munmap, sampler->event, STORE_PAGE);
     if (sampler->has_timer)

@@ -11,8 +11,8 @@ enum { RT_SAMPLE_SIGNAL = SIGURG };
 /* 0 unless this process is sampled. Set before the first thread attaches. */
 extern HIDDEN unsigned rt_sample_rate;
 
-/* Call once the signal's handler is in place. Starts on the calling thread; others start as they
- * attach. */
+/* Call once the signal's handler is in place. Starts on the threads there are; later ones start as
+ * they attach. */
 void rt_sampler_enable(void);
 
 void rt_sampler_start(struct rt_thread *thread);

@@ -16,7 +16,7 @@ struct rt_scratch {
 struct rt_sampler {
     void *event; /* the mapped page of its perf event, or null */
     int timer;
-    bool has_timer;
+    bool has_timer, started;
     uint64_t cpu_ns, signals, kept;
     uint64_t *places;
     struct store_channel *channel;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/unicode.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
@@ -23,6 +24,16 @@ void screen_style(const struct screen *screen, enum style style)
         fputs(codes[style], screen->out);
 }
 
+/* The last space that does not part a number from its unit or its noun, or null. */
+static const char *last_break(const char *text, size_t length)
+{
+    const char *space = memrchr(text, ' ', length + 1);
+    while (space && space > text &&
+           (isdigit((unsigned char)space[-1]) || isdigit((unsigned char)space[1])))
+        space = memrchr(text, ' ', (size_t)(space - text));
+    return space;
+}
+
 void screen_say(const struct screen *screen, enum style style, const char *lead, const char *format,
                 ...)
 {
@@ -36,7 +47,7 @@ void screen_say(const struct screen *screen, enum style style, const char *lead,
     const char *rest = printable;
     do {
         size_t length = unicode_fitting(rest, (size_t)(SCREEN_WIDTH - indent));
-        const char *space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
+        const char *space = rest[length] ? last_break(rest, length) : NULL;
         if (space && space > rest)
             length = (size_t)(space - rest);
         fprintf(screen->out, "%-*s", indent, rest == printable ? lead : "");

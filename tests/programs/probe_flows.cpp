@@ -9,13 +9,13 @@
 #include <unistd.h>
 #include <vector>
 
-#define FUNCTIONS(X)                                                                              \
-    X(leaf)                                                                                       \
-    X(real)                                                                                       \
-    X(recurse)                                                                                    \
-    X(tail)                                                                                       \
-    X(tail_indirect) X(choose) X(thrower) X(passer) X(catcher) X(jumper) X(sleeper) X(looks_back) \
-        X(threaded)
+#define FUNCTIONS(X) \
+    X(leaf)          \
+    X(real)          \
+    X(recurse)       \
+    X(tail)          \
+    X(tail_indirect) \
+    X(choose) X(thrower) X(passer) X(catcher) X(jumper) X(sleeper) X(looks_back) X(threaded)
 #define DECLARE(name) static std::atomic<long> name##_visits;
 FUNCTIONS(DECLARE)
 #define KEEP extern "C" __attribute__((noinline))
