@@ -59,12 +59,15 @@ static struct error *choose_views(unsigned *views)
     return NULL;
 }
 
-static bool has_nesting(const struct profile *profile)
+/* Without nesting the tree repeats the flat view, and without threads theirs repeats the ranks'. */
+static bool is_repetition(const struct profile *profile, enum view view)
 {
+    if (view == VIEW_THREADS)
+        return profile->thread_count == profile->process_count;
     ARRAY_EACH (path, profile->order)
         if (profile->run->paths.items[*path].depth > 1)
-            return true;
-    return false;
+            return false;
+    return view == VIEW_TREE;
 }
 
 static void write_text(const struct report *report, unsigned views, FILE *out)
@@ -74,8 +77,8 @@ static void write_text(const struct report *report, unsigned views, FILE *out)
     if (started)
         report_summary(report, &screen, NULL);
     for (enum view view = VIEW_SUMMARY + 1; view < VIEW_COUNT; view++) {
-        /* Without nesting, the tree would repeat the flat view. */
-        if (views ? !(views & 1U << view) : view == VIEW_TREE && !has_nesting(report->profile))
+
+        if (views ? !(views & 1U << view) : is_repetition(report->profile, view))
             continue;
         AUTO_TABLE table = {.row_limit =
                                 settings.top == UNSET ? DEFAULT_TOP : (size_t)settings.top};

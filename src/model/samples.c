@@ -70,6 +70,25 @@ static double node_seconds(const struct joining *joining, const struct node *nod
                : 0;
 }
 
+/* A sample in an untimed poll names the caller's node, so the polls share those by their time. */
+static void credit_polls(struct joining *joining)
+{
+    const struct run *run = joining->forest->stored->run;
+    const struct node *nodes = joining->tree->nodes.items;
+    double stray_s = 0, polling_s = 0;
+    for (size_t i = 0; i < joining->tree->nodes.count; i++) {
+        const struct region *region = run_path_region(run, nodes[i].path);
+        polling_s += region->flags & STORE_REGION_POLL ? node_seconds(joining, &nodes[i]) : 0;
+        if (!i || region->kind <= STORE_KIND_USER || region->flags & STORE_REGION_BODY) {
+            stray_s += joining->call_weights_s[i];
+            joining->call_weights_s[i] = 0;
+        }
+    }
+    for (size_t i = 0; i < joining->tree->nodes.count && polling_s > 0; i++)
+        if (run_path_region(run, nodes[i].path)->flags & STORE_REGION_POLL)
+            joining->call_weights_s[i] += stray_s * node_seconds(joining, &nodes[i]) / polling_s;
+}
+
 /* The thread's total off the CPU is exact. It is shared among the nodes whose samples fall short of
  * their time, since a shortfall by itself may be chance. */
 static void find_off_cpu(struct joining *joining)
@@ -77,6 +96,7 @@ static void find_off_cpu(struct joining *joining)
     const struct location *location = joining->location;
     struct node *nodes = joining->tree->nodes.items;
     double shortfall_s = 0;
+    credit_polls(joining);
     for (size_t i = 0; i < joining->tree->nodes.count; i++) {
         nodes[i].off_cpu_s = fmax(node_seconds(joining, &nodes[i]) - joining->weights_s[i] -
                                       joining->call_weights_s[i],

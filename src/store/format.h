@@ -191,6 +191,8 @@ enum store_region_flag {
     STORE_REGION_BARRIER = 128, /* waiting for other threads to arrive */
     STORE_REGION_LOCK = 256,    /* waiting for a lock or a condition */
     STORE_REGION_IDLE = 512,    /* a worker thread has no work */
+    STORE_REGION_POLL =
+        1024, /* some of its visits have no frame, and their samples are its caller's */
 };
 
 struct store_region {

@@ -4,6 +4,7 @@
 #include "views/describe.h"
 
 #define NOTABLE_OFF_CPU 0.02
+#define NOTABLE_LINE 0.001
 
 void lines_table(const struct report *report, struct table *table)
 {
@@ -18,7 +19,9 @@ void lines_table(const struct report *report, struct table *table)
     const struct profile *profile = report->profile;
     ARRAY_EACH (line, profile->lines) {
         const struct site *site = &profile->run->sites.items[line->site];
-        if (!site->file || !table_has_room(table))
+        bool negligible = report->for_people &&
+                          line->seconds < NOTABLE_LINE * profile->paths[ROOT_PATH].inclusive_s;
+        if (!site->file || negligible || !table_has_room(table))
             continue;
         AUTO_FREE char *place = describe_line(site->file, site->line);
         AUTO_FREE char *function = describe_function(site->function, NULL, 0);

@@ -19,6 +19,7 @@ enum {
     RANK_LIST = 24
 };
 #define NOTABLE_OFF_CPU 0.10
+#define DOMINANT_OFF_CPU 0.33
 
 static const char *plural(size_t count)
 {
@@ -391,6 +392,13 @@ static void say_sampling(const struct sampling *sampling, const struct screen *s
 static void say_balance(const struct report *report, const struct screen *screen)
 {
     const struct balance *balance = report->balance;
+    bool mostly_off_cpu =
+        balance->off_cpu_share >= DOMINANT_OFF_CPU && balance->verdict != VERDICT_TOO_SHORT;
+    if (mostly_off_cpu)
+        screen_say(screen, STYLE_STRONG, "",
+                   "The ranks were off the CPU for %s of the time: asleep, doing I/O, or sharing "
+                   "cores. That time is part of all figures below.",
+                   as_percent(balance->off_cpu_share).text);
     rank_groups groups = group_ranks(balance);
     say_verdict(balance, &groups, screen);
     if (balance->verdict != VERDICT_TOO_SHORT)
@@ -401,7 +409,7 @@ static void say_balance(const struct report *report, const struct screen *screen
     if (balance->verdict == VERDICT_TOO_SHORT)
         return;
     bool has_finding = balance->verdict != VERDICT_HEALTHY,
-         off_cpu = balance->off_cpu_share >= NOTABLE_OFF_CPU;
+         off_cpu = balance->off_cpu_share >= NOTABLE_OFF_CPU && !mostly_off_cpu;
     if (has_finding)
         say_details(report->profile, balance, screen);
     if (off_cpu)

@@ -337,11 +337,14 @@ static void run_table(const struct report *report, struct table *table)
     add_fact(table, "hosts", hosts.text);
     add_fact(table, "MPI library", run_mpi_library(run));
     const struct sampling *sampling = &report->profile->sampling;
-    AUTO_FREE char *rate = format_string(
-        "%.0f Hz by %s (asked: %u), %s samples, %s unwound whole", sampling->achieved_hz,
-        sampling_method_name(sampling->method), sampling->asked_hz,
-        as_count((double)sampling->samples).text, as_percent(sampling->unwound_share).text);
+    AUTO_FREE char *rate =
+        format_string("%.0f Hz by %s (asked: %u Hz)", sampling->achieved_hz,
+                      sampling_method_name(sampling->method), sampling->asked_hz);
+    AUTO_FREE char *count =
+        format_string("%s, %s unwound to their root", as_count((double)sampling->samples).text,
+                      as_percent(sampling->unwound_share).text);
     add_fact(table, "sampling", sampling->method ? rate : "off");
+    add_fact(table, "samples", sampling->samples ? count : NULL);
     add_fact(table, "Stave", run->version);
     ARRAY_EACH (fact, run->environment)
         add_fact(table, fact->name, fact->value);

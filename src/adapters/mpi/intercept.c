@@ -48,7 +48,8 @@ COLD static uintptr_t find_target(struct mpi_target *target, const char *symbol)
 COLD static bool enter_slowly(const struct mpi_function *function, uint64_t key, int64_t slot)
 {
     unsigned flags = (function->options & SETUP ? STORE_REGION_SETUP : 0) |
-                     (function->options & HELPER ? STORE_REGION_HELPER : 0);
+                     (function->options & HELPER ? STORE_REGION_HELPER : 0) |
+                     (function->options & POLL ? STORE_REGION_POLL : 0);
     if (!rt_define_region(function->region, STORE_KIND_MPI, flags, function->name))
         return rt_enter(STORE_KEY(STORE_TAG_REGION, STORE_REGION_LOST), slot);
     return rt_enter_call(key, slot);
