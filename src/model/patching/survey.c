@@ -126,16 +126,21 @@ static void add_reference(struct survey *survey, uint64_t target, uint64_t sourc
         ARRAY_PUSH(survey->references, (struct reference){target, source});
 }
 
-/* Searches bytes, not instructions: a reference too many only makes the patching more careful.
- * The relocations are loaded too, so their addends are found like any other pointer. */
-static void find_references(struct survey *survey, const GElf_Phdr *segment)
+/* These search bytes, not values or instructions: a reference too many only makes the patching more
+ * careful. */
+static void find_pointers(struct survey *survey, uint64_t start, uint64_t size)
 {
-    const uint8_t *bytes = survey->image->bytes + segment->p_offset;
-    for (uint64_t at = -segment->p_vaddr % 8; at + 8 <= segment->p_filesz; at += 8) {
+    const uint8_t *bytes = image_bytes(survey->image, start, size);
+    for (uint64_t at = -start % 8; bytes && at + 8 <= size; at += 8) {
         uint64_t pointer;
         memcpy(&pointer, bytes + at, sizeof pointer);
         add_reference(survey, pointer, 0);
     }
+}
+
+static void find_jumps(struct survey *survey, const GElf_Phdr *segment)
+{
+    const uint8_t *bytes = survey->image->bytes + segment->p_offset;
     for (uint64_t at = 1; segment->p_flags & PF_X && at + 5 <= segment->p_filesz; at++) {
         if (bytes[at] != 0xe9 && (bytes[at - 1] != 0x0f || (bytes[at] & 0xf0) != 0x80))
             continue;
@@ -150,8 +155,15 @@ void survey_open(struct survey *survey, const struct image *image)
 {
     *survey = (struct survey){image, dwarf_getcfi_elf(image->elf)};
     read_ranges(survey);
-    ARRAY_EACH (segment, image->segments)
-        find_references(survey, segment);
+    /* Where a binary can be loaded anywhere, a pointer is writable or is a relocation's addend. */
+    GElf_Shdr relocations;
+    if (image_section(image, ".rela.dyn", &relocations))
+        find_pointers(survey, relocations.sh_addr, relocations.sh_size);
+    ARRAY_EACH (segment, image->segments) {
+        if (image->low || segment->p_flags & PF_W)
+            find_pointers(survey, segment->p_vaddr, segment->p_filesz);
+        find_jumps(survey, segment);
+    }
     ARRAY_SORT(survey->references, by_address);
 }
 
