@@ -1,7 +1,6 @@
 /* budget_hot MODE: short functions that are called far too often to be measured. After them, each
  * thread sleeps with no probe firing, so a frame that was left open shows as a long visit. Last,
  * the program prints whether its own calls to the hooks are still there. */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>

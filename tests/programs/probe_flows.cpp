@@ -9,13 +9,11 @@
 #include <unistd.h>
 #include <vector>
 
+// clang-format off
 #define FUNCTIONS(X) \
-    X(leaf)          \
-    X(real)          \
-    X(recurse)       \
-    X(tail)          \
-    X(tail_indirect) \
-    X(choose) X(thrower) X(passer) X(catcher) X(jumper) X(sleeper) X(looks_back) X(threaded)
+    X(leaf) X(real) X(recurse) X(tail) X(tail_indirect) X(choose) X(thrower) X(passer) \
+    X(catcher) X(jumper) X(sleeper) X(looks_back) X(threaded)
+// clang-format on
 #define DECLARE(name) static std::atomic<long> name##_visits;
 FUNCTIONS(DECLARE)
 #define KEEP extern "C" __attribute__((noinline))
@@ -152,9 +150,9 @@ int main()
     flow_tail(one);
     usleep(REST_US);
     flow_sleeper();
-    std::vector<std::thread> threads;
-    for (int i = 0; i < 3; i++)
-        threads.emplace_back([] {
+    std::vector<std::thread> threads(3);
+    for (auto &thread : threads)
+        thread = std::thread([] {
             for (long value = 0; value < 500000;)
                 value = flow_threaded(value);
         });
