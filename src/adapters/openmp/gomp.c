@@ -71,7 +71,7 @@ static void reach_closing_barrier(struct openmp_team *team, int64_t slot)
     team->size =
         (unsigned)((int (*)(void))team->runtime->targets[GOMP_INDEX_omp_get_num_threads])();
     if (team->size > 1 && team->stream)
-        openmp_open(OPENMP_IMPLICIT_BARRIER, team->place, slot);
+        openmp_open(OPENMP_IMPLICIT_BARRIER, team->own.place, slot);
 }
 
 static void run_body(void *argument)
@@ -79,12 +79,12 @@ static void run_body(void *argument)
     struct openmp_team *team = argument;
     int64_t slot = ARCH_RETURN_SLOT();
     if (team == openmp_forked_team()) {
-        team->body(team->data);
+        team->own.body(team->own.data);
         reach_closing_barrier(team, slot);
     } else {
         openmp_last_runtime = team->runtime;
         openmp_begin_body(team, slot, false);
-        team->body(team->data);
+        team->for_workers.body(team->for_workers.data);
         openmp_end_body(slot - 8);
     }
 }
@@ -98,8 +98,8 @@ ALWAYS_INLINE struct call fork_team(enum family family, const struct openmp_runt
         return (struct call){body, data};
     if (family == PARALLEL_REDUCTIONS)
         team->first_word = *(const uintptr_t *)data;
-    team->body = (void (*)(void *))body;
-    team->data = (void *)data;
+    team->for_workers.body = team->own.body = (void (*)(void *))body;
+    team->for_workers.data = team->own.data = (void *)data;
     if (UNLIKELY(team->runtime != runtime))
         team->runtime = runtime;
     openmp_last_runtime = runtime;

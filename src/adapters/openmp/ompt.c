@@ -60,15 +60,19 @@ static void implicit_task(int endpoint, const uint64_t *parallel, uint64_t *task
                           unsigned index, int flags)
 {
     (void)task;
-    struct openmp_team *team = endpoint == OMPT_BEGIN && parallel ? (void *)*parallel : NULL;
     if (!(flags & OMPT_TASK_IMPLICIT))
         return;
-    if (team && index)
-        openmp_begin_body(team, ARCH_RETURN_SLOT(), true);
-    else if (team)
-        team->size = size;
-    else if (endpoint != OMPT_BEGIN && index && !openmp_forked_team())
-        openmp_end_body(ARCH_RETURN_SLOT());
+    struct openmp_team *forked = openmp_forked_team();
+    if (endpoint != OMPT_BEGIN) {
+        if (index && !forked)
+            openmp_end_body(ARCH_RETURN_SLOT());
+    } else if (index) {
+        openmp_expect_body();
+        if (parallel && *parallel)
+            openmp_begin_body((const void *)*parallel, ARCH_RETURN_SLOT(), true);
+    } else if (forked) {
+        forked->size = size;
+    }
 }
 
 static void open_or_close(enum openmp_region region, int endpoint, uintptr_t return_address,

@@ -187,9 +187,9 @@ struct openmp_team *openmp_fork(uintptr_t place, int64_t slot, enum openmp_span 
         link = rt_link_key(thread, rt_frame_node(frame)->parent);
     }
     team->size = 1;
-    team->place = place;
+    team->for_workers.place = team->own.place = place;
     team->link = link;
-    team->sequence++;
+    team->for_workers.sequence = ++team->own.sequence;
     return team;
 }
 
@@ -218,14 +218,14 @@ void openmp_join(int64_t slot)
             team->earlier[team->last_size % OPENMP_EARLIER_JOINS] = team->last;
         team->last_size = team->size;
         team->last.ticks = now;
-        PUBLISH(team->last.sequence, team->sequence);
+        PUBLISH(team->last.sequence, team->own.sequence);
     }
     if (team->stream == self.stream)
         self.parallel_node = team->outer_node;
     if (!thread)
         return;
     const struct store_frame *frame =
-        openmp_find_frame(thread, STORE_KEY(OPENMP_PARALLEL, team->place));
+        openmp_find_frame(thread, STORE_KEY(OPENMP_PARALLEL, team->own.place));
     if (frame)
         rt_close_from(thread->location, frame, now);
     rt_end_update(thread);
@@ -271,6 +271,11 @@ COLD static bool become_idle(struct rt_thread *thread)
     return true;
 }
 
+void openmp_expect_body(void)
+{
+    __builtin_prefetch(self.served);
+}
+
 void openmp_begin_body(const struct openmp_team *team, int64_t slot, bool lasting)
 {
     struct rt_thread *thread = !team->link         ? NULL
@@ -281,15 +286,15 @@ void openmp_begin_body(const struct openmp_team *team, int64_t slot, bool lastin
     follow_stream(thread);
     if (LIKELY(rt_frame_node(rt_top(thread->location)) == self.idle) || become_idle(thread)) {
         struct store_node *node =
-            rt_linked_node(thread, team->link, STORE_KEY(OPENMP_PARALLEL, team->place));
+            rt_linked_node(thread, team->link, STORE_KEY(OPENMP_PARALLEL, team->for_workers.place));
         uint64_t now = rt_now();
         pay_barrier(&self, now);
         if (node != thread->lost_node &&
             rt_open_node(thread, node, lasting ? rt_lasting_slot(thread) : slot, now)) {
             self.parallel_node = node->id;
             self.served = team;
-            self.sequence = team->sequence;
-            self.place = team->place;
+            self.sequence = team->for_workers.sequence;
+            self.place = team->for_workers.place;
         }
     }
     rt_end_update(thread);

@@ -12,20 +12,27 @@ struct openmp_join {
     uint64_t sequence, ticks;
 };
 
+struct openmp_work {
+    void (*body)(void *); /* with `data`, only on libgomp */
+    void *data;
+    uintptr_t place;
+    uint64_t sequence; /* counts the team's regions */
+};
+
 /* A master has one for each level of nesting. It is never freed, so workers may keep its address.
  */
 struct openmp_team {
-    /* One cache line, which is all that a worker reads. */
+    /* One cache line, which the workers read. The master only writes it, since on some processors a
+     * reader takes the line away. */
     uintptr_t first_word; /* of `data`, where GOMP_parallel_reductions looks for it */
-    void (*body)(void *);
-    void *data;
-    uintptr_t place;
+    struct openmp_work for_workers;
     uint64_t link;           /* to the master's node above the region; 0 if it is not recorded */
-    uint64_t sequence;       /* counts the regions */
     struct openmp_join last; /* of a region with workers */
 
     _Alignas(128) const struct openmp_runtime *runtime; /* of a wrapped body; seldom written */
-    _Alignas(128) unsigned size, last_size;
+
+    _Alignas(128) struct openmp_work own;
+    unsigned size, last_size;
     uint32_t stream; /* of the master */
     struct store_node_id outer_node;
     struct openmp_team *outer, *inner, *next_spare;
@@ -45,6 +52,9 @@ void openmp_join(int64_t slot);
 
 /* The team of the innermost region that the calling thread has forked, or null. */
 struct openmp_team *openmp_forked_team(void);
+
+/* Starts to fetch the team that the worker served last, while it finds out which one is next. */
+void openmp_expect_body(void);
 
 /* For a worker. The body's frame has the slot of the call that runs it, unless it is `lasting`. */
 void openmp_begin_body(const struct openmp_team *team, int64_t slot, bool lasting);
