@@ -158,10 +158,10 @@ void threading_find_crowding(struct threading *threading, const struct run *run)
             continue;
         const char *host = run->processes.items[location->process].host;
         uint32_t *position = map_put(&node_index, host, strlen(host));
-        if (*position == MAP_ABSENT) {
+        if (*position == MAP_ABSENT)
             *position = (uint32_t)nodes.count;
-            ARRAY_PUSH(nodes, (struct node){host});
-        }
+        ARRAY_EXTEND(nodes, *position + 1);
+        nodes.items[*position].host = host;
         struct binding *binding =
             binding_of(&nodes.items[*position], &binding_index, location->cpus);
         ARRAY_PUSH(binding->threads, location);

@@ -73,11 +73,12 @@ static struct row find_worst(const struct threading *threading, const struct pat
                 continue;
             uint32_t key[] = {row->path, row->site};
             uint32_t *position = map_put(&index, key, sizeof key);
-            if (*position == MAP_ABSENT) {
+            if (*position == MAP_ABSENT)
                 *position = (uint32_t)waits.count;
-                ARRAY_PUSH(waits, (struct row){row->path, row->site});
-            }
+            ARRAY_EXTEND(waits, *position + 1);
             struct row *wait = &waits.items[*position];
+            wait->path = row->path;
+            wait->site = row->site;
             wait->visits += row->visits;
             wait->exclusive_s += row->exclusive_s;
             if (wait->exclusive_s > worst.exclusive_s)

@@ -25,7 +25,7 @@ static int64_t find_call(const struct ompt_frame *frame, uintptr_t return_addres
 {
     enum { SEARCHED_WORDS = 16, FARTHEST = 1 << 16 };
     const uintptr_t *word = frame ? frame->enter_frame : NULL;
-    if (!return_address || (uint64_t)word - (uint64_t)below > FARTHEST)
+    if (!word || !return_address || (uint64_t)word - (uint64_t)below > FARTHEST)
         return 0;
     for (int i = 1; i <= SEARCHED_WORDS; i++)
         if (word[i] == return_address)

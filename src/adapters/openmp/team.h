@@ -21,7 +21,7 @@ struct openmp_work {
 
 /* A master has one for each level of nesting. It is never freed, so workers may keep its address.
  */
-struct openmp_team {
+struct openmp_team { // NOLINT(clang-analyzer-optin.performance.Padding)
     /* One cache line, which the workers read. The master only writes it, since on some processors a
      * reader takes the line away. */
     uintptr_t first_word; /* of `data`, where GOMP_parallel_reductions looks for it */

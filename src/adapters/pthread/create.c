@@ -2,6 +2,7 @@
  */
 #include "adapters/openmp/runtimes.h"
 #include "adapters/openmp/team.h"
+#include "adapters/probe/probe.h"
 #include "adapters/pthread/calls.h"
 #include "runtime/arch/arch.h"
 #include "runtime/updates.h"
@@ -98,6 +99,7 @@ struct creation {
 static struct creation begin_creation(enum posix_function function, uintptr_t routine,
                                       void *argument, int64_t slot)
 {
+    probe_start();
     if (!posix_has_threads)
         posix_has_threads = true;
     struct start *start = posix_process_is_measured() && rt_process_attach() ? take_start() : NULL;
