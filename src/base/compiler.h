@@ -21,6 +21,21 @@
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define ROUND_UP(n, unit) (((n) + (unit)-1) / (unit) * (unit))
 
+/* How many of `count` sorted items meet the condition, which names an item's position `i`. It must
+ * hold for the first ones and for no others. */
+#define BISECT(i, count, condition)                   \
+    ({                                                \
+        size_t low_ = 0;                              \
+        for (size_t high_ = (count); low_ < high_;) { \
+            size_t i = (low_ + high_) / 2;            \
+            if (condition)                            \
+                low_ = i + 1;                         \
+            else                                      \
+                high_ = i;                            \
+        }                                             \
+        low_;                                         \
+    })
+
 /* Stores before PUBLISH are visible to whoever sees its value through OBSERVE. The same holds for
  * a signal handler, and for a reader of the mapped file after the writer was killed. */
 #define PUBLISH(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)

@@ -24,14 +24,7 @@ static inline bool frame_table_find(const void *bytes, int64_t offset,
     if (table->version != 1 || (table->pointer_encoding & 7) != 3 || table->count_encoding != 3 ||
         table->entry_encoding != 0x3b)
         return false;
-    uint32_t low = 0, high = table->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (table->entries[middle].function <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = BISECT(i, table->count, table->entries[i].function <= offset);
     if (low)
         *found = table->entries[low - 1];
     return low;

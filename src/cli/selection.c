@@ -120,8 +120,7 @@ void selection_report(const struct selection *selection, struct store_stream *st
     AUTO_FREE char *matched = allocate(count + 1, 1);
     if (text_read_file(path, matched, count + 1) != count)
         return;
-    RULES_EACH(rule, &rules)
-    {
+    RULES_EACH (rule, &rules) {
         if (matched[position++] || (rule->subject != RULE_PROBE && ++unmatched > MOST_NAMED))
             continue;
         AUTO_FREE char *source = rule->subject == RULE_PROBE

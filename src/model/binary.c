@@ -44,14 +44,7 @@ static int by_start(const void *left, const void *right)
 
 static const struct extent *find_extent(const extents *sorted, uint64_t address)
 {
-    size_t low = 0, high = sorted->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (sorted->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = BISECT(i, sorted->count, sorted->items[i].start <= address);
     return low && address < sorted->items[low - 1].end ? &sorted->items[low - 1] : NULL;
 }
 
@@ -306,17 +299,11 @@ static size_t add_inlined(struct unit *unit, Dwarf_Die scope, uint64_t address,
 static Dwarf_Line *first_row_at(struct unit *unit, uint64_t address)
 {
     Dwarf_Lines *rows;
-    size_t low = 0, count = 0;
+    size_t count = 0;
     dwarf_getsrclines(&unit->die, &rows, &count);
     Dwarf_Addr start = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = (low + high) / 2;
-        dwarf_lineaddr(dwarf_onesrcline(rows, middle), &start);
-        if (start < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        BISECT(i, count, !dwarf_lineaddr(dwarf_onesrcline(rows, i), &start) && start < address);
     for (bool ends = false; low < count; low++) {
         Dwarf_Line *row = dwarf_onesrcline(rows, low);
         if (dwarf_lineaddr(row, &start) || start != address)

@@ -120,14 +120,7 @@ void stored_check_communicators(struct stored_run *stored)
 
 int group_world_rank(const struct group *group, int position)
 {
-    size_t low = 0, high = group->parts.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (group->parts.items[middle].position <= position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = BISECT(i, group->parts.count, group->parts.items[i].position <= position);
     if (!low)
         return -1;
     const struct members *part = &group->parts.items[low - 1];

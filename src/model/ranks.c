@@ -9,15 +9,7 @@
 /* The first span that does not end before `rank`. */
 static size_t find_span(const struct rank_set *set, long rank)
 {
-    size_t low = 0, high = set->spans.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (set->spans.items[middle].last < rank)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return BISECT(i, set->spans.count, set->spans.items[i].last < rank);
 }
 
 void rank_set_add(struct rank_set *set, int first, int last)

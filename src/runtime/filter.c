@@ -12,14 +12,7 @@ enum plan_verdict rt_filter_function(uintptr_t address)
         return PLAN_INCLUDED;
     const struct plan_range *ranges = plan_ranges(entry->plan);
     uint64_t offset = address - entry->module->bias;
-    size_t low = 0, high = entry->plan->range_count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (ranges[middle].start <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = BISECT(i, entry->plan->range_count, ranges[i].start <= offset);
     return low && offset - ranges[low - 1].start < ranges[low - 1].size ? ranges[low - 1].verdict
                                                                         : entry->plan->verdict;
 }

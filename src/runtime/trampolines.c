@@ -103,13 +103,7 @@ uintptr_t rt_trampoline_origin(uintptr_t address)
     if (!area)
         return address;
     const struct plan_origin *origins = plan_origins(area->entry->plan);
-    size_t low = 0, high = area->entry->plan->origin_count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (origins[middle].offset <= address - area->start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        BISECT(i, area->entry->plan->origin_count, origins[i].offset <= address - area->start);
     return low ? area->entry->module->bias + origins[low - 1].address : address;
 }

@@ -6,17 +6,17 @@
 
 bool rules_have_probes(const struct rules *rules)
 {
-    RULES_EACH(rule, rules)
-    if (rule->subject == RULE_PROBE)
-        return true;
+    RULES_EACH (rule, rules)
+        if (rule->subject == RULE_PROBE)
+            return true;
     return false;
 }
 
 size_t rules_count(const struct rules *rules)
 {
     size_t count = 0;
-    RULES_EACH(rule, rules)
-    count++;
+    RULES_EACH (rule, rules)
+        count++;
     return count;
 }
 
@@ -44,8 +44,7 @@ static bool applies(const struct rule *rule, const struct rule_target *target)
 bool rules_exclude(const struct rules *rules, struct rule_target target, uint8_t *matched)
 {
     bool by_file = false, by_name = false;
-    RULES_EACH(rule, rules)
-    {
+    RULES_EACH (rule, rules) {
         if (applies(rule, &target)) {
             *(rule->subject == RULE_FILE ? &by_file : &by_name) = rule->excludes;
             *matched = true;

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { SCREEN_WIDTH = 100 };
+enum { SCREEN_WIDTH = 100, RANK_LIST_WIDTH = 24 };
 
 struct screen {
     FILE *out;

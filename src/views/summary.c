@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "model/names.h"
 #include "views/describe.h"
+#include "views/outcome.h"
 #include "views/threads.h"
 
 #include <math.h>
@@ -11,12 +12,10 @@
 
 enum {
     MOST_BARS = 8,
-    MOST_PROBLEMS = 6,
-    MOST_POSITIONS = 8,
+
     MOST_PERIODS = 4,
     TOP_REGIONS = 5,
-    BAR = 25,
-    RANK_LIST = 24
+    BAR = 25
 };
 #define NOTABLE_OFF_CPU 0.10
 #define DOMINANT_OFF_CPU 0.33
@@ -65,107 +64,6 @@ static void say_heading(const struct report *report, const struct screen *screen
     screen_say(screen, STYLE_PLAIN, "", "%s: %s", title, text.text);
 }
 
-static void say_problems(const struct run *run, const struct screen *screen)
-{
-    if (!run->problems.count && run->complete)
-        return;
-    fputc('\n', screen->out);
-    if (!run->complete)
-        screen_say(screen, STYLE_ALARM, "",
-                   "The run is incomplete. The figures cover what happened until it stopped.");
-    for (size_t i = 0; i < MIN(run->problems.count, MOST_PROBLEMS); i++) {
-        const struct problem *problem = &run->problems.items[i];
-        AUTO_FREE char *ranks =
-            problem->ranks.spans.count ? rank_set_text(&problem->ranks, RANK_LIST) : NULL;
-        AUTO_FREE char *place = describe_line(problem->file, problem->line);
-        screen_say(screen, STYLE_PLAIN, "  ! ", "%s%s%s%s%s%s", ranks ? ranks : "",
-                   ranks ? ": " : "", problem->message, *place ? " (" : "", place,
-                   *place ? ")" : "");
-    }
-    if (run->problems.count > MOST_PROBLEMS)
-        screen_say(screen, STYLE_PLAIN, "  ! ", "and %zu more; --format json lists all",
-                   run->problems.count - MOST_PROBLEMS);
-}
-
-/* The innermost few regions of a path, and the call site if it adds something. */
-static char *describe_place(const struct run *run, uint32_t path, uint32_t site_index)
-{
-    enum { SHOWN = 5 };
-    uint32_t inner[SHOWN];
-    size_t count = 0;
-    for (; path != ROOT_PATH && count < SHOWN; path = run->paths.items[path].parent)
-        inner[count++] = path;
-    struct buffer text = {0};
-    buffer_add(&text, "%s",
-               !count              ? "code without probes, outside MPI"
-               : path != ROOT_PATH ? "... > "
-                                   : "");
-    while (count--) {
-        const struct region *region = run_path_region(run, inner[count]);
-        AUTO_FREE char *name =
-            region->kind == STORE_KIND_FUNCTION ? name_shortened(region->name) : NULL;
-        buffer_add(&text, "%s%s", name ? name : region->name, count ? " > " : "");
-    }
-    const struct site *site = &run->sites.items[site_index];
-    if (site->function) {
-        AUTO_FREE char *caller = describe_function(site->function, site->file, site->line);
-        buffer_add(&text, ", called from %s", caller);
-    }
-    return text.text;
-}
-
-/* Threads at the same place are told of together. */
-static void say_positions(const struct profile *profile, const struct screen *screen)
-{
-    struct position {
-        const struct location *example;
-        struct rank_set ranks;
-        size_t threads;
-    };
-    const struct run *run = profile->run;
-    AUTO_ARRAY(struct position) positions = {0};
-    AUTO_MAP index = {0};
-    ARRAY_EACH (location, run->locations) {
-        const struct process *process = &run->processes.items[location->process];
-        if (!profile_includes(profile, process) || !is_unfinished(run, location))
-            continue;
-        uint32_t key[] = {location->open_path, location->open_site,
-                          profile->thread_count <= MOST_POSITIONS
-                              ? (uint32_t)(location - run->locations.items)
-                              : 0};
-        struct position *position =
-            MAP_ITEM(&index, positions, key, sizeof key, (struct position){location});
-        rank_set_add(&position->ranks, process->rank, process->rank);
-        position->threads++;
-    }
-    if (positions.count)
-        fputs("\nWhere each thread was last:\n", screen->out);
-    ARRAY_EACH (position, positions) {
-        const struct location *example = position->example;
-        AUTO_FREE char *ranks = rank_set_text(&position->ranks, RANK_LIST);
-        AUTO_FREE char *place = describe_place(run, example->open_path, example->open_site);
-        AUTO_FREE char *waiting = describe_waiting(run, example);
-        AUTO_BUFFER text = {0};
-        buffer_add(&text, "%s", ranks);
-        if (position->threads > rank_set_size(&position->ranks))
-            buffer_add(&text, " (%zu threads)", position->threads);
-        else if (position->threads == 1 &&
-                 run->processes.items[example->process].location_count > 1)
-            buffer_add(&text, " thread %u", example->thread);
-        buffer_add(&text, ": %s", place);
-        if (position->threads == 1 && example->open_path != ROOT_PATH)
-            buffer_add(&text, ", for %s", as_seconds(example->open_for_s).text);
-        if (position->threads == 1 && *waiting)
-            buffer_add(&text, ", waiting for %s", waiting);
-        if (position - positions.items < MOST_POSITIONS)
-            screen_say(screen, STYLE_PLAIN, "  - ", "%s", text.text);
-        rank_set_free(&position->ranks);
-    }
-    if (positions.count > MOST_POSITIONS)
-        screen_say(screen, STYLE_PLAIN, "  - ", "and %zu more places; --view stacks lists all",
-                   positions.count - MOST_POSITIONS);
-}
-
 /* Neighbours in the sorted ranks that compute about equally long. */
 struct rank_group {
     char *label;
@@ -192,7 +90,7 @@ static rank_groups group_ranks(const struct balance *balance)
         } while (++end < count && count > MOST_BARS &&
                  ranks[first].computing_s - ranks[end].computing_s <= tolerance_s);
         size_t size = end - first;
-        ARRAY_PUSH(groups, (struct rank_group){rank_set_text(&members, RANK_LIST), size,
+        ARRAY_PUSH(groups, (struct rank_group){rank_set_text(&members, RANK_LIST_WIDTH), size,
                                                group.computing_s / (double)size,
                                                group.mpi_s / (double)size});
     }

@@ -95,15 +95,7 @@ void image_read_symbols(struct image *image)
 
 size_t image_first_symbol(const struct image *image, uint64_t address)
 {
-    size_t low = 0, high = image->symbols.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (image->symbols.items[middle].start < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return BISECT(i, image->symbols.count, image->symbols.items[i].start < address);
 }
 
 const struct image_symbol *image_symbol_at(const struct image *image, uint64_t address)

@@ -51,8 +51,7 @@ static bool is_chosen_symbol(struct planner *planner, const char *symbol)
     const char *const spellings[] = {name, mangled, fortran_name, qualified, shortened};
     bool chosen = false;
     uint8_t *matched = planner->matched;
-    RULES_EACH(rule, planner->rules)
-    {
+    RULES_EACH (rule, planner->rules) {
         for (size_t i = 0; rule->subject == RULE_PROBE && i < COUNT_OF(spellings); i++)
             if (spellings[i] && rule_matches(rule, spellings[i]))
                 *matched = chosen = true;

@@ -177,15 +177,7 @@ void survey_close(struct survey *survey)
 
 size_t survey_first_range(const struct survey *survey, uint64_t address)
 {
-    size_t low = 0, high = survey->ranges.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (survey->ranges.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return BISECT(i, survey->ranges.count, survey->ranges.items[i].end <= address);
 }
 
 const struct unwound_range *survey_range_at(const struct survey *survey, uint64_t address)
@@ -198,15 +190,7 @@ const struct unwound_range *survey_range_at(const struct survey *survey, uint64_
 
 size_t survey_first_reference(const struct survey *survey, uint64_t target)
 {
-    size_t low = 0, high = survey->references.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (survey->references.items[middle].target < target)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return BISECT(i, survey->references.count, survey->references.items[i].target < target);
 }
 
 bool survey_is_frameless(const struct survey *survey, uint64_t address)
