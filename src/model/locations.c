@@ -6,11 +6,12 @@
 #include <math.h>
 #include <string.h>
 
-/* What an event costs, in clock reads, and a sample in seconds; bench/ measures them. */
+/* What an event costs, in clock reads, and a sample and a new thread in seconds. */
 #define PROBED_VISIT_READS 2.6
 #define LIBRARY_CALL_READS 4.0
 #define UNTIMED_CALL_READS 0.4
 #define SAMPLE_S 20e-6
+#define THREAD_START_S 150e-6
 
 static void add_repair(struct forest *forest, enum store_repair repair, uint32_t region_index)
 {
@@ -269,5 +270,8 @@ struct error *stored_load_locations(struct stored_run *stored, struct stored_pro
         if (!is_bystander(process, tree))
             TRY(add_location(&forest, tree));
     add_thread_cpus(run, process);
+    /* Whoever starts a thread usually waits for it sooner or later. */
+    run->locations.items[run->processes.items[process->index].first_location].overhead_s +=
+        THREAD_START_S * (double)(MAX(forest.tree_count, 1) - 1);
     return NULL;
 }
