@@ -11,6 +11,7 @@ static void raise_error(MPI_Comm *, int *, ...)
 static void fail()
 {
     char untouched[8192];
+    untouched[0] = 0;
     MPI_Send(untouched, 1, MPI_CHAR, 77, 0, MPI_COMM_WORLD);
 }
 

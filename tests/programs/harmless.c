@@ -36,7 +36,7 @@ static void leaf(void)
 static void *grow(void *count)
 {
     for (long i = 0; i < (long)count; i++) {
-        char name[24];
+        char name[32];
         snprintf(name, sizeof name, "region %ld", i);
         errno = EDOM;
         stave_region_begin(name);

@@ -6,7 +6,7 @@
 #include "adapters/mpi/abi.h"
 
 #define SAME(ours, theirs) \
-    ((intptr_t)(ours) == (intptr_t)(theirs) || puts(#ours " is not " #theirs))
+    (void)((intptr_t)(ours) == (intptr_t)(theirs) || puts(#ours " is not " #theirs))
 
 struct mpi_library mpi;
 
@@ -45,7 +45,11 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Status_set_elements_x(&status, MPI_BYTE, 5000000001);
     SAME(mpi_status_bytes((mpi_word)&status), 5000000001);
+    SAME(mpi_status_message((mpi_word)&status), 5000000001);
+    status.MPI_SOURCE = MPI_PROC_NULL;
+    SAME(mpi_status_message((mpi_word)&status), -1);
+    status.MPI_SOURCE = 0;
     MPI_Status_set_cancelled(&status, 1);
-    SAME(mpi_status_bytes((mpi_word)&status), -1);
+    SAME(mpi_status_message((mpi_word)&status), -1);
     return MPI_Finalize();
 }

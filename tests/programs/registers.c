@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #define KEPT __attribute__((noinline))
-#define CHECK(condition) ((condition) || puts(#condition))
+#define CHECK(condition) (void)((condition) || puts(#condition))
 
 static volatile double one = 1;
 
