@@ -85,7 +85,8 @@ static void closing(void)
     dup2(home, 99);
     close_range(0, 98, 0);
     for (int i = 0; i < 3; i++)
-        openat(99, "own", O_WRONLY | O_CREAT, 0666);
+        if (openat(99, "own", O_WRONLY | O_CREAT, 0666) != i)
+            abort();
     clearenv();
     if (chdir("/"))
         abort();
