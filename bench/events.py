@@ -9,23 +9,14 @@ EXACT = ("--budget", "off", "--sample", "off")
 
 def visits(bench: Bench) -> None:
     """A probed visit, against two reads of the cycle counter"""
-    bare = bench.build("visits-bare", "visits.c", "gcc", "-DREAD_COUNTER")
+    unbudgeted = bench.measured("--budget", "off")
     probed = bench.build("visits", "visits.c", bench.stave, "cc", "gcc")
-    clang = bench.build("visits-clang", "visits.c", bench.stave, "cc", "clang")
-    traced = bench.build("visits-pg", "visits.c", "gcc", "-pg")
     for shape, label in ("flat", "one callee"), ("deep", "at depth 50"), ("wide", "1,000 callees"):
-        trials = {
-            "bare": bench.printed([bare, shape]),
-            "stave": bench.printed([*bench.measured("--budget", "off"), probed, shape]),
-        }
-        if shape == "flat":
-            trials["Clang's hooks"] = bench.printed([*bench.measured("--budget", "off"), clang])
-            trials["uftrace"] = bench.printed(["uftrace", "record", "--no-libcall", traced])
-        results = bench.interleave(trials)
-        baseline = results.pop("bare")
-        show_ratio(label, baseline, results.pop("stave"), "ns", 1.35)
-        for name, values in results.items():
-            show_ratio(f"  {name}", baseline, values, "ns")
+        show_ratio(label, *bench.paired([*unbudgeted, probed, shape]), "ns", 1.35)
+    clang = bench.build("visits-clang", "visits.c", bench.stave, "cc", "clang")
+    show_ratio("one callee, Clang's hooks", *bench.paired([*unbudgeted, clang]), "ns", 1.35)
+    traced = bench.build("visits-pg", "visits.c", "gcc", "-pg")
+    show_ratio("  uftrace", *bench.paired(["uftrace", "record", "--no-libcall", traced]), "ns")
 
 
 def launchers() -> dict[str, list[str]]:
@@ -37,25 +28,19 @@ def pingpong(bench: Bench) -> None:
     for mpi, launcher in launchers().items():
         program = bench.build(f"pingpong-{mpi}", "pingpong.c", f"mpicc.{mpi}")
         job = [*launcher, "-n", "2", program]
-        results = bench.interleave({
-            "bare": bench.printed(job),
-            "plain": bench.printed([*bench.measured(*EXACT), *job]),
-            "paths": bench.printed([*bench.measured(), *job]),
-            "eztrace": bench.printed(["sh", "-c", 'rm -rf ./*_trace; exec "$@"', "sh",
-                                      *job[:-1], "eztrace", "-t", mpi, program]),
-        })
-        show_ratio(f"{mpi}, --sample off", results["bare"], results["plain"], "ns", 1.3)
-        show_ratio(f"{mpi}, with call paths", results["bare"], results["paths"], "ns", 1.4)
-        show_ratio("  EZTrace", results["bare"], results["eztrace"], "ns")
+        traced = ["sh", "-c", 'rm -rf ./*_trace; exec "$@"', "sh", *job[:-1], "eztrace", "-t", mpi,
+                  program]
+        show_ratio(f"{mpi}, --sample off", *bench.paired([*bench.measured(*EXACT), *job]), "ns",
+                   1.3)
+        show_ratio(f"{mpi}, with call paths", *bench.paired([*bench.measured(), *job]), "ns", 1.4)
+        show_ratio("  EZTrace", *bench.paired(traced), "ns")
 
 
 def polls(bench: Bench) -> None:
     """What a fruitless MPI_Test costs more"""
     for mpi, launcher in launchers().items():
         job = [*launcher, "-n", "1", bench.build("poll", "pingpong.c", f"mpicc.{mpi}"), "poll"]
-        results = bench.interleave({"bare": bench.printed(job),
-                                    "stave": bench.printed([*bench.measured(), *job])})
-        show_excess(mpi, results["bare"], results["stave"], "ns", 5)
+        show_excess(mpi, *bench.paired([*bench.measured(), *job]), "ns", 5)
 
 
 def against_unprobed(bench: Bench, source: str, compiler: str) -> tuple[list[float], list[float]]:

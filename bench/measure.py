@@ -46,6 +46,12 @@ class Bench:
             return next(float(line) for line in lines if line.replace(".", "", 1).isdigit())
         return trial
 
+    def paired(self, words: Words) -> tuple[list[float], list[float]]:
+        """For a program that alternates with its baseline by itself, and prints both results."""
+        lines = [line.split() for _ in range(self.rounds)
+                 for line in self.output(words).splitlines() if line.startswith("pair ")]
+        return [float(line[1]) for line in lines], [float(line[2]) for line in lines]
+
     def measured(self, *options: str) -> list[str | Path]:
         return [self.stave, "run", "--quiet", *options, "--"]
 

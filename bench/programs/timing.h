@@ -1,6 +1,7 @@
 /* Shared by the benchmark programs. */
 #pragma once
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -19,9 +20,18 @@ UNPROBED static inline int by_value(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* The median of many short batches is not moved by the few that were interrupted. */
 UNPROBED static inline double median(double *values, size_t count)
 {
     qsort(values, count, sizeof *values, by_value);
     return values[count / 2];
+}
+
+/* Of batches that ran in turn: the median baseline, and that times the median ratio of a pair. A
+ * few interrupted batches move neither. */
+UNPROBED static inline void print_pair(double *baseline, double *rival, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        rival[i] /= baseline[i];
+    double typical = median(baseline, count);
+    printf("pair %.3f %.3f\n", typical, typical * median(rival, count));
 }

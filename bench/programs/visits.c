@@ -1,19 +1,13 @@
 /* visits flat|deep|wide
  *
- * Prints the nanoseconds of one call of an empty function. Built with -DREAD_COUNTER, the function
- * reads the cycle counter twice instead of being probed, which is the baseline. */
+ * Prints the nanoseconds of one call: of a function that reads the cycle counter twice, and of an
+ * empty one that the compiler gives probes. The two alternate. */
 #include "timing.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum { CALLEES = 1000, BATCHES = 201, ROUNDS = 8, DEPTH = 50 };
-
-#ifdef READ_COUNTER
-#define BODY() __asm__ volatile("rdtsc; rdtsc" : : : "rax", "rdx")
-#else
-#define BODY() __asm__ volatile("")
-#endif
+enum { CALLEES = 1000, BATCHES = 101, ROUNDS = 16, DEPTH = 50 };
 
 #define TEN(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7) X(n##8) X(n##9)
 #define HUNDRED(X, n) \
@@ -28,43 +22,55 @@ enum { CALLEES = 1000, BATCHES = 201, ROUNDS = 8, DEPTH = 50 };
     HUNDRED(X, 3)   \
     HUNDRED(X, 4) HUNDRED(X, 5) HUNDRED(X, 6) HUNDRED(X, 7) HUNDRED(X, 8) HUNDRED(X, 9)
 
-#define DEFINE(n)                                   \
-    __attribute__((noinline)) void callee_##n(void) \
-    {                                               \
-        BODY();                                     \
+#define DEFINE(n)                                            \
+    __attribute__((noinline)) UNPROBED void reader_##n(void) \
+    {                                                        \
+        __asm__ volatile("rdtsc; rdtsc" : : : "rax", "rdx"); \
+    }                                                        \
+    __attribute__((noinline)) void probed_##n(void)          \
+    {                                                        \
+        __asm__ volatile("");                                \
     }
 THOUSAND(DEFINE)
 
-#define CALL_EACH(n) callee_##n();
+#define CALL_READER(n) reader_##n();
+#define CALL_PROBED(n) probed_##n();
+#define TIME_BATCH(result, first, CALL)                              \
+    do {                                                             \
+        double start = now_ns();                                     \
+        for (int round = 0; round < ROUNDS && wide; round++) {       \
+            THOUSAND(CALL)                                           \
+        }                                                            \
+        for (int call = 0; call < ROUNDS * CALLEES && !wide; call++) \
+            first();                                                 \
+        (result) = (now_ns() - start) / (ROUNDS * CALLEES);          \
+    } while (0)
 
 static int wide;
 
-__attribute__((noinline)) static double time_calls(void)
+__attribute__((noinline)) static void time_calls(void)
 {
-    double batches[BATCHES];
+    double readers[BATCHES], probed[BATCHES];
     for (int batch = 0; batch < BATCHES; batch++) {
-        double start = now_ns();
-        for (int round = 0; round < ROUNDS && wide; round++) {
-            THOUSAND(CALL_EACH)
-        }
-        for (int call = 0; call < ROUNDS * CALLEES && !wide; call++)
-            callee_000();
-        batches[batch] = (now_ns() - start) / (ROUNDS * CALLEES);
+        TIME_BATCH(readers[batch], reader_000, CALL_READER);
+        TIME_BATCH(probed[batch], probed_000, CALL_PROBED);
     }
-    return median(batches, BATCHES);
+    print_pair(readers, probed, BATCHES);
 }
 
-__attribute__((noinline)) static double descend(int depth)
+__attribute__((noinline)) static void descend(int depth)
 {
-    double result = depth ? descend(depth - 1) : time_calls();
+    if (depth)
+        descend(depth - 1);
+    else
+        time_calls();
     __asm__ volatile(""); /* no tail call */
-    return result;
 }
 
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "flat";
     wide = !strcmp(mode, "wide");
-    printf("%.3f\n", descend(strcmp(mode, "deep") != 0 ? 0 : DEPTH));
+    descend(strcmp(mode, "deep") != 0 ? 0 : DEPTH);
     return 0;
 }
