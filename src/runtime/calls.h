@@ -30,6 +30,7 @@ struct rt_paths {
 ALWAYS_INLINE bool rt_path_holds(const struct rt_path *path)
 {
     uintptr_t differences = 0;
+#pragma GCC unroll 4
     for (uint32_t i = 0; i < path->depth; i++)
         differences |= *path->returns[i].slot ^ path->returns[i].address;
     return !differences;

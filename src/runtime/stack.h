@@ -204,15 +204,19 @@ COLD bool rt_grow_stack(struct rt_thread *thread);
 bool rt_push(struct rt_thread *thread, uint64_t key, int64_t stack_pointer);
 bool rt_push_node(struct rt_thread *thread, struct store_node *node, int64_t stack_pointer);
 
+ALWAYS_INLINE void rt_add_to_cell(struct store_node *cell, int64_t value)
+{
+    rt_widen_range(cell, value);
+    cell->sum += value;
+    cell->visits++;
+}
+
 /* Adds to a metric of the open node. */
 ALWAYS_INLINE void rt_add_value(struct rt_thread *thread, uint32_t metric, unsigned bucket,
                                 int64_t value)
 {
     struct store_node *cell =
         rt_child(thread, rt_top(thread->location), STORE_CELL_KEY(metric, bucket));
-    if (UNLIKELY(cell == thread->lost_node))
-        return;
-    cell->sum += value;
-    cell->visits++;
-    rt_widen_range(cell, value);
+    if (LIKELY(cell != thread->lost_node))
+        rt_add_to_cell(cell, value);
 }

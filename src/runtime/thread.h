@@ -31,7 +31,8 @@ struct rt_thread {
     uint64_t table_mask;
     struct store_slice *slice; /* the one that holds location->sliced */
     uint64_t slice_end;
-    struct rt_paths *paths; /* see calls.h */
+    struct store_node *last_received; /* the cell of the last message, or null */
+    struct rt_paths *paths;           /* see calls.h */
     bool wants_paths;
 
     bool polls_stale; /* the nodes and paths that polls remember may be wrong */

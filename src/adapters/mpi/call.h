@@ -7,26 +7,26 @@
 /* A family has two hooks, both inside the call's measured time. `before` sees arguments that may
  * be invalid, so it asks the library nothing. `after` runs if the call succeeded. */
 #define MPI_FAMILIES(X)                                                  \
-    X(PLAIN, NULL, NULL)                                                 \
-    X(INIT, NULL, mpi_after_init)                                        \
+    X(PLAIN, (void), mpi_after_plain)                                    \
+    X(INIT, (void), mpi_after_init)                                      \
     X(FINALIZE, mpi_before_finalize, mpi_after_finalize)                 \
-    X(SESSION_INIT, NULL, mpi_after_session_init)                        \
+    X(SESSION_INIT, (void), mpi_after_session_init)                      \
     X(SESSION_FINALIZE, mpi_before_session_finalize, mpi_after_finalize) \
-    X(ABORT, mpi_before_abort, NULL)                                     \
+    X(ABORT, mpi_before_abort, (void))                                   \
     X(SEND, mpi_before_send, mpi_after_send)                             \
     X(RECEIVE, mpi_before_receive, mpi_after_receive)                    \
     X(MATCHED_RECEIVE, mpi_watch_status, mpi_after_matched_receive)      \
     X(EXCHANGE, mpi_before_exchange, mpi_after_exchange)                 \
-    X(PARTITIONED, NULL, mpi_after_partitioned)                          \
-    X(PROBE, mpi_before_probe, NULL)                                     \
+    X(PARTITIONED, (void), mpi_after_partitioned)                        \
+    X(PROBE, mpi_before_probe, (void))                                   \
     X(COMPLETE, mpi_before_complete, mpi_after_complete)                 \
-    X(START, NULL, mpi_after_start)                                      \
-    X(REQUEST_FREE, mpi_before_request_free, NULL)                       \
+    X(START, (void), mpi_after_start)                                    \
+    X(REQUEST_FREE, mpi_before_request_free, (void))                     \
     X(COLLECTIVE, mpi_before_collective, mpi_after_collective)           \
     X(NEIGHBOURS, mpi_before_collective, mpi_after_neighbours)           \
     X(CONSTRUCT, mpi_before_construct, mpi_after_construct)              \
-    X(COMM_FREE, mpi_before_comm_free, NULL)                             \
-    X(ONE_SIDED, NULL, mpi_after_one_sided)                              \
+    X(COMM_FREE, mpi_before_comm_free, (void))                           \
+    X(ONE_SIDED, (void), mpi_after_one_sided)                            \
     X(FILE, mpi_watch_status, mpi_after_file)
 
 #define FAMILY_NAME(name, before, after) MPI_FAMILY_##name,
@@ -92,7 +92,8 @@ struct mpi_call {
     /* From `before` to `after`. */
     uint32_t index;
     struct mpi_completion *completion;
-    mpi_word status[MPI_LARGEST_STATUS / sizeof(mpi_word)];
+    struct store_node *cell; /* for its one message, if that was looked up early; else null */
+    mpi_word *status;        /* room for one */
 };
 
 typedef void mpi_hook(struct mpi_call *call);
@@ -105,34 +106,34 @@ mpi_hook mpi_before_collective, mpi_after_collective, mpi_after_neighbours;
 mpi_hook mpi_before_construct, mpi_after_construct, mpi_before_comm_free;
 mpi_hook mpi_after_one_sided, mpi_after_file;
 
-static inline bool mpi_has(const struct mpi_call *call, unsigned options)
+ALWAYS_INLINE bool mpi_has(const struct mpi_call *call, unsigned options)
 {
     return call->options & options;
 }
 
-static inline bool mpi_is_blocking(const struct mpi_call *call)
+ALWAYS_INLINE bool mpi_is_blocking(const struct mpi_call *call)
 {
     return !mpi_has(call, IMMEDIATE | PERSISTENT);
 }
 
-static inline mpi_word *mpi_last_argument(const struct mpi_call *call)
+ALWAYS_INLINE mpi_word *mpi_last_argument(const struct mpi_call *call)
 {
     return &call->args[call->arity - 1];
 }
 
-static inline int64_t mpi_count_argument(const struct mpi_call *call, unsigned index)
+ALWAYS_INLINE int64_t mpi_count_argument(const struct mpi_call *call, unsigned index)
 {
     return mpi_has(call, LARGE) ? (int64_t)call->args[index] : (int)call->args[index];
 }
 
 /* The bytes of a buffer whose count is at this argument, and whose type follows. */
-static inline int64_t mpi_buffer_bytes(const struct mpi_call *call, unsigned count_index)
+ALWAYS_INLINE int64_t mpi_buffer_bytes(const struct mpi_call *call, unsigned count_index)
 {
     return mpi_bytes(mpi_count_argument(call, count_index), call->args[count_index + 1]);
 }
 
 /* Gives a blocking call a status of ours as its last argument, if the program wants none. */
-static inline void mpi_watch_status(struct mpi_call *call)
+ALWAYS_INLINE void mpi_watch_status(struct mpi_call *call)
 {
     if (mpi_is_blocking(call) && *mpi_last_argument(call) == mpi.abi.status_ignore) {
         call->status[0] = call->status[1] = call->status[2] = 0;
@@ -140,7 +141,7 @@ static inline void mpi_watch_status(struct mpi_call *call)
     }
 }
 
-static inline struct store_operation mpi_operation(enum store_operation_kind kind, mpi_word peer,
+ALWAYS_INLINE struct store_operation mpi_operation(enum store_operation_kind kind, mpi_word peer,
                                                    mpi_word tag, mpi_word comm)
 {
     int rank = (int)peer;
@@ -150,7 +151,7 @@ static inline struct store_operation mpi_operation(enum store_operation_kind kin
 }
 
 /* Says in the file what a blocking call is about to do, for whoever finds it stuck. */
-static inline void mpi_publish(const struct mpi_call *call, unsigned index,
+ALWAYS_INLINE void mpi_publish(const struct mpi_call *call, unsigned index,
                                struct store_operation operation)
 {
     if (call->thread && mpi_is_blocking(call))
@@ -158,13 +159,17 @@ static inline void mpi_publish(const struct mpi_call *call, unsigned index,
 }
 
 /* Counts bytes for the call; a message goes into the size histogram too. For `after` only. */
-static inline void mpi_add_message(const struct mpi_call *call, uint32_t metric, int64_t bytes)
+ALWAYS_INLINE void mpi_add_message(const struct mpi_call *call, uint32_t metric, int64_t bytes)
 {
-    if (call->thread && bytes >= 0)
+    if (!call->thread || bytes < 0)
+        return;
+    if (call->cell)
+        rt_add_to_cell(call->cell, bytes);
+    else
         rt_add_value(call->thread, metric, store_bucket((uint64_t)bytes), bytes);
 }
 
-static inline void mpi_add_bytes(const struct mpi_call *call, uint32_t metric, int64_t bytes)
+ALWAYS_INLINE void mpi_add_bytes(const struct mpi_call *call, uint32_t metric, int64_t bytes)
 {
     if (call->thread && bytes > 0)
         rt_add_value(call->thread, metric, 0, bytes);

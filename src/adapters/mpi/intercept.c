@@ -7,10 +7,29 @@
 
 #include <string.h>
 
-#define FAMILY_HOOKS(name, before, after) {before, after},
-static const struct {
-    mpi_hook *before, *after;
-} families[] = {MPI_FAMILIES(FAMILY_HOOKS)};
+/* Switches, and not a table of pointers, so that a known family's hooks are inlined early enough
+ * for the call to stay in registers. */
+ALWAYS_INLINE void run_before(enum mpi_family family, struct mpi_call *call)
+{
+#define BEFORE(name, before, after) \
+    case MPI_FAMILY_##name:         \
+        before(call);               \
+        return;
+    switch (family) {
+        MPI_FAMILIES(BEFORE) // NOLINT(bugprone-branch-clone)
+    }
+}
+
+ALWAYS_INLINE void run_after(enum mpi_family family, struct mpi_call *call)
+{
+#define AFTER(name, before, after) \
+    case MPI_FAMILY_##name:        \
+        after(call);               \
+        return;
+    switch (family) {
+        MPI_FAMILIES(AFTER) // NOLINT(bugprone-branch-clone)
+    }
+}
 
 int mpi_unwinding(int version, int actions)
 {
@@ -24,12 +43,12 @@ int mpi_unwinding(int version, int actions)
 }
 
 /* Serial programs test weak MPI symbols, find ours, and ask whether MPI is running. */
-COLD static int without_library(const struct mpi_function *function, const mpi_word *args)
+COLD static int without_library(const struct mpi_function *function, mpi_word first_argument)
 {
     enum { ERROR_OTHER = 16 };
     static bool warned;
     if (!strcmp(function->name, "MPI_Initialized") || !strcmp(function->name, "MPI_Finalized")) {
-        *(int *)args[0] = 0;
+        *(int *)first_argument = 0;
         return 0;
     }
     if (!__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
@@ -69,15 +88,46 @@ COLD static struct rt_thread *reclaim_slowly(int64_t slot, uint64_t *now)
     return NULL;
 }
 
-ALWAYS_INLINE struct rt_thread *reclaim(int64_t slot, uint64_t *now)
-{
-    struct rt_thread *thread = rt_self;
+/* What the end of a call needs, looked up at its start: a reply waits for the end of a receive,
+ * while its start is spent waiting anyway. */
+struct prepared {
     struct store_location *location;
-    const struct store_frame *top = rt_peek(thread, &location);
-    if (LIKELY(top && top->stack_pointer == slot) &&
-        LIKELY(rt_begin_update(location, top, slot, *now = clock_counter())))
-        return thread;
-    return reclaim_slowly(slot, now);
+    const struct store_frame *frame;
+    struct store_node *cell; /* of the last message, if that came to this node too */
+};
+
+ALWAYS_INLINE struct prepared prepare(const struct mpi_call *call, bool receives)
+{
+    if (!call->thread)
+        return (struct prepared){0};
+    struct store_location *location = call->thread->location;
+    struct store_node *cell = receives ? call->thread->last_received : NULL;
+    return (struct prepared){location, rt_top(location),
+                             cell && cell->parent == rt_top(location)->id.scope ? cell : NULL};
+}
+
+ALWAYS_INLINE uint64_t received_key(const struct mpi_call *call)
+{
+    return STORE_CELL_KEY(STORE_BYTES_RECEIVED,
+                          store_bucket((uint64_t)mpi_status_bytes(*mpi_last_argument(call))));
+}
+
+ALWAYS_INLINE struct rt_thread *reclaim(struct mpi_call *call, struct prepared prepared,
+                                        uint64_t *now)
+{
+    /* A user-level thread may have moved to another system thread meanwhile. */
+    if (LIKELY(call->thread == rt_self && call->thread->gate == prepared.location &&
+               !prepared.location->busy && prepared.frame->stack_pointer == call->slot) &&
+        LIKELY(rt_begin_update(prepared.location, prepared.frame, call->slot,
+                               *now = clock_counter()))) {
+        if (prepared.cell && !call->result && prepared.cell->key == received_key(call))
+            call->cell = prepared.cell;
+        return call->thread;
+    }
+    uint64_t later = 0; /* apart, so that `now` can stay in a register */
+    struct rt_thread *thread = reclaim_slowly(call->slot, &later);
+    *now = later;
+    return thread;
 }
 
 COLD static void leave_setup(struct rt_thread *thread)
@@ -109,36 +159,43 @@ ALWAYS_INLINE void leave(const struct mpi_call *call, uint64_t now)
         rt_release(thread);
 }
 
-/* With no `address`, the call has been made already and returned `result`. */
+/* `shape` is the function, or a constant like it. With no `address`, the call has been made already
+ * and returned `result`. */
 ALWAYS_INLINE int record(const struct mpi_function *function, mpi_word *args, const uintptr_t *slot,
-                         uintptr_t address, int result, enum mpi_family family)
+                         uintptr_t address, int result, const struct mpi_function *shape)
 {
+    enum mpi_family family = shape->family;
+    mpi_word status[MPI_LARGEST_STATUS / sizeof(mpi_word)];
     struct mpi_call call;
+    call.status = status;
     call.function = function;
-    call.options = function->options;
-    call.arity = function->arity;
+    call.options = shape->options;
+    call.arity = shape->arity;
     call.args = args;
     call.slot = (int64_t)slot;
     call.completion = NULL;
+    call.cell = NULL;
     uint64_t key = STORE_KEY(function->region, *slot), now = 0;
     bool recorded =
         LIKELY(rt_try_enter_call(key, call.slot)) || enter_slowly(function, key, call.slot);
     call.thread = recorded ? rt_self : NULL;
-    if (families[family].before)
-        families[family].before(&call);
+    run_before(family, &call);
+    bool receives = family == MPI_FAMILY_RECEIVE && mpi_is_blocking(&call);
+    struct prepared prepared = prepare(&call, receives);
 
-    call.result = address ? mpi_invoke_outermost(address, function->arity, args, slot) : result;
+    call.result = address ? mpi_invoke_outermost(address, shape->arity, args, slot) : result;
 
-    call.thread = recorded ? reclaim(call.slot, &now) : NULL;
+    call.thread = recorded ? reclaim(&call, prepared, &now) : NULL;
     /* A completion gives back its memory, and may have finished some requests, even if it failed.
      */
     if (LIKELY(!call.result) || call.completion) {
-        /* What the hook asks of the library may come back through our symbols. */
-        mpi_outermost_begins(slot);
-        if (families[family].after)
-            families[family].after(&call);
-        else if (mpi_has(&call, IMMEDIATE))
-            mpi_track_other(&call);
+        /* What a hook asks of the library may come back through our symbols. */
+        if (!receives)
+            mpi_outermost_begins(slot);
+        run_after(family, &call);
+        if (receives && call.thread && !call.cell)
+            call.thread->last_received = rt_find_node(
+                call.thread, rt_top(call.thread->location)->id.scope, received_key(&call));
         rt_library_call.slot = NULL;
     }
     if (call.thread)
@@ -148,39 +205,41 @@ ALWAYS_INLINE int record(const struct mpi_function *function, mpi_word *args, co
 
 ALWAYS_INLINE int intercept(const struct mpi_function *function, mpi_word *args,
                             const uintptr_t *slot, struct mpi_target *target, const char *symbol,
-                            enum mpi_family family)
+                            const struct mpi_function *shape)
 {
     uintptr_t address = OBSERVE(target->address);
     if (UNLIKELY(!address || target->unloads != mpi.unloads) &&
         !(address = find_target(target, symbol)))
-        return without_library(function, args);
+        return without_library(function, args[0]);
     if (UNLIKELY(mpi_is_nested(slot) || !mpi.measured))
-        return mpi_invoke(address, function->arity, args);
-    return record(function, args, slot, address, 0, family);
+        return mpi_invoke(address, shape->arity, args);
+    return record(function, args, slot, address, 0, shape);
 }
 
 int mpi_intercept(const struct mpi_function *function, mpi_word *args, const uintptr_t *slot,
                   struct mpi_target *target, const char *symbol)
 {
-    return intercept(function, args, slot, target, symbol, function->family);
+    return intercept(function, args, slot, target, symbol, function);
 }
 
-/* Knowing the family and the arguments, the compiler inlines the hooks and drops their other cases.
- */
-#define SPECIALISE(route, family, argument_count)                                           \
-    __attribute__((flatten)) int route(const struct mpi_function *function, mpi_word *args, \
-                                       const uintptr_t *slot, struct mpi_target *target,    \
-                                       const char *symbol)                                  \
-    {                                                                                       \
-        if (function->options || function->arity != (argument_count))                       \
-            __builtin_unreachable();                                                        \
-        return intercept(function, args, slot, target, symbol, family);                     \
+/* A ping-pong pays for every instruction of these two. With their shapes known, the compiler
+ * inlines the hooks, drops their other cases and keeps the call in registers. */
+#define WRITTEN_OUT(symbol, function, family, arity)                                              \
+    EXPORT __attribute__((flatten)) int symbol(WORDS_##arity(mpi_word))                           \
+    {                                                                                             \
+        static const struct mpi_function shape = {0, arity, family};                              \
+        static struct mpi_target target;                                                          \
+        mpi_word args[] = {WORDS_##arity()};                                                      \
+        return intercept(function, args, (const uintptr_t *)ARCH_RETURN_SLOT(), &target, #symbol, \
+                         &shape);                                                                 \
     }
-SPECIALISE(mpi_intercept_send, MPI_FAMILY_SEND, 6)
-SPECIALISE(mpi_intercept_receive, MPI_FAMILY_RECEIVE, 7)
+WRITTEN_OUT(MPI_Send, mpi_send_function, MPI_FAMILY_SEND, 6)
+WRITTEN_OUT(PMPI_Send, mpi_send_function, MPI_FAMILY_SEND, 6)
+WRITTEN_OUT(MPI_Recv, mpi_receive_function, MPI_FAMILY_RECEIVE, 7)
+WRITTEN_OUT(PMPI_Recv, mpi_receive_function, MPI_FAMILY_RECEIVE, 7)
 
 int mpi_record_afterwards(const struct mpi_function *function, mpi_word *args,
                           const uintptr_t *slot, int result)
 {
-    return record(function, args, slot, 0, result, function->family);
+    return record(function, args, slot, 0, result, function);
 }

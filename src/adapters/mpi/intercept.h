@@ -14,11 +14,27 @@ struct mpi_target {
 typedef int mpi_route(const struct mpi_function *function, mpi_word *args, const uintptr_t *slot,
                       struct mpi_target *target, const char *symbol);
 mpi_route mpi_intercept;
-/* The same, made for the blocking forms of these families and for polls, which are the most
- * frequent. */
-mpi_route mpi_intercept_send, mpi_intercept_receive, mpi_intercept_poll;
+mpi_route mpi_intercept_poll;
 
-extern HIDDEN const struct mpi_function *const mpi_test_function;
+/* The functions whose wrappers are written by hand. */
+extern HIDDEN const struct mpi_function *const mpi_test_function, *const mpi_send_function,
+                                                                      *const mpi_receive_function;
+
+/* A wrapper's parameters, or without a type its arguments. */
+#define WORDS_0(type)
+#define WORDS_1(type) type a
+#define WORDS_2(type) WORDS_1(type), type b
+#define WORDS_3(type) WORDS_2(type), type c
+#define WORDS_4(type) WORDS_3(type), type d
+#define WORDS_5(type) WORDS_4(type), type e
+#define WORDS_6(type) WORDS_5(type), type f
+#define WORDS_7(type) WORDS_6(type), type g
+#define WORDS_8(type) WORDS_7(type), type h
+#define WORDS_9(type) WORDS_8(type), type i
+#define WORDS_10(type) WORDS_9(type), type j
+#define WORDS_11(type) WORDS_10(type), type k
+#define WORDS_12(type) WORDS_11(type), type l
+#define WORDS_13(type) WORDS_12(type), type m
 
 /* Records a call that has already returned `result`, as if it had taken no time. */
 int mpi_record_afterwards(const struct mpi_function *function, mpi_word *args,

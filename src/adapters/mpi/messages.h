@@ -7,7 +7,7 @@
 /* Where MPI_Send and MPI_Recv have their arguments. */
 enum { MPI_ARG_COUNT = 1, MPI_ARG_PEER = 3, MPI_ARG_TAG, MPI_ARG_COMM };
 
-static inline struct store_operation mpi_plain_operation(const struct mpi_call *call,
+ALWAYS_INLINE struct store_operation mpi_plain_operation(const struct mpi_call *call,
                                                          enum store_operation_kind kind)
 {
     return mpi_operation(kind, call->args[MPI_ARG_PEER], call->args[MPI_ARG_TAG],
@@ -15,7 +15,7 @@ static inline struct store_operation mpi_plain_operation(const struct mpi_call *
 }
 
 /* -1 if there is no message. */
-static inline int64_t mpi_sent_bytes(const struct mpi_call *call)
+ALWAYS_INLINE int64_t mpi_sent_bytes(const struct mpi_call *call)
 {
     return (int)call->args[MPI_ARG_PEER] == mpi.abi.proc_null
                ? -1
@@ -23,7 +23,7 @@ static inline int64_t mpi_sent_bytes(const struct mpi_call *call)
 }
 
 /* `count_index` is the position of the receive buffer's count. */
-static inline void mpi_received(const struct mpi_call *call, struct store_operation operation,
+ALWAYS_INLINE void mpi_received(const struct mpi_call *call, struct store_operation operation,
                                 bool is_message, unsigned count_index)
 {
     if (!mpi_is_blocking(call))
@@ -34,12 +34,12 @@ static inline void mpi_received(const struct mpi_call *call, struct store_operat
         mpi_add_message(call, STORE_BYTES_RECEIVED, mpi_status_message(*mpi_last_argument(call)));
 }
 
-static inline void mpi_before_send(struct mpi_call *call)
+ALWAYS_INLINE void mpi_before_send(struct mpi_call *call)
 {
     mpi_publish(call, 0, mpi_plain_operation(call, STORE_OP_SEND));
 }
 
-static inline void mpi_after_send(struct mpi_call *call)
+ALWAYS_INLINE void mpi_after_send(struct mpi_call *call)
 {
     int64_t bytes = mpi_sent_bytes(call);
     if (!mpi_has(call, PERSISTENT))
@@ -49,13 +49,13 @@ static inline void mpi_after_send(struct mpi_call *call)
                   &(struct mpi_request){mpi_plain_operation(call, STORE_OP_SEND), .sent = bytes});
 }
 
-static inline void mpi_before_receive(struct mpi_call *call)
+ALWAYS_INLINE void mpi_before_receive(struct mpi_call *call)
 {
     mpi_publish(call, 0, mpi_plain_operation(call, STORE_OP_RECEIVE));
     mpi_watch_status(call);
 }
 
-static inline void mpi_after_receive(struct mpi_call *call)
+ALWAYS_INLINE void mpi_after_receive(struct mpi_call *call)
 {
     struct store_operation operation = mpi_plain_operation(call, STORE_OP_RECEIVE);
     mpi_received(call, operation, operation.peer != STORE_NOBODY, MPI_ARG_COUNT);

@@ -64,9 +64,11 @@ static void review(struct rt_thread *thread, struct site *site, uint64_t ticks)
         move_time(thread, site->node, skipped * MIN(ticks - MIN(ticks, read_ticks), interval));
     thread->location->untimed += skipped;
     site->last_timed = now;
+    /* A poll that finishes a large transfer may take long, so all are timed while one is pending.
+     */
+    bool times_all = ++site->timed < TIMED_FIRST || mpi_large_requests;
+    uint64_t most = times_all ? 0 : MIN(READS_BETWEEN * read_ticks / interval, MOST_SKIPPED);
     /* Varied, so as not to fall into step with a library that does more in every n-th poll. */
-    uint64_t most =
-        ++site->timed < TIMED_FIRST ? 0 : MIN(READS_BETWEEN * read_ticks / interval, MOST_SKIPPED);
     site->planned = site->to_skip = (uint32_t)(most - arch_hash(site->timed, now) % (most / 2 + 1));
 }
 
@@ -148,14 +150,23 @@ ALWAYS_INLINE bool keep_requests(const struct mpi_function *function, mpi_word *
     return true;
 }
 
-/* A poll that finishes a large transfer may take long, so all are timed while one is pending. */
+/* A nested call would have another slot. */
 ALWAYS_INLINE bool may_skip(const struct site *site, const uintptr_t *slot)
 {
     const struct rt_thread *thread = rt_self;
     const struct store_location *location = thread->gate;
-    return location && site->to_skip && site->return_address == *slot && site->slot == slot &&
-           *site->outer_slot == site->outer_address && site->open_node == rt_top(location)->node &&
-           !thread->polls_stale && !mpi_large_requests && !rt_library_call.slot;
+    return LIKELY(location) && LIKELY(site->to_skip) && LIKELY(site->slot == slot) &&
+           LIKELY(site->return_address == *slot) &&
+           LIKELY(*site->outer_slot == site->outer_address) &&
+           LIKELY(site->open_node == rt_top(location)->node) && LIKELY(!thread->polls_stale);
+}
+
+void mpi_time_next_polls(void)
+{
+    for (struct site *site = sites; site < sites + SITES; site++) {
+        site->planned -= site->to_skip;
+        site->to_skip = 0;
+    }
 }
 
 ALWAYS_INLINE void count_skipped(struct site *site)
@@ -184,18 +195,30 @@ int mpi_intercept_poll(const struct mpi_function *function, mpi_word *args, cons
     return mpi_record_afterwards(function, args, slot, result);
 }
 
-__attribute__((noinline)) static int test_timed(mpi_word request, mpi_word flag, mpi_word status,
-                                                const uintptr_t *slot, struct mpi_target *target,
-                                                const char *symbol)
+/* The site of the thread's last MPI_Test, or null. */
+static THREAD_LOCAL struct site *test_site;
+
+__attribute__((noinline)) static int test_generally(mpi_word request, mpi_word flag,
+                                                    mpi_word status, const uintptr_t *slot,
+                                                    struct mpi_target *target, const char *symbol)
 {
-    return poll_timed(mpi_test_function, (mpi_word[6]){request, flag, status}, slot, target,
-                      symbol);
+    if (!mpi_is_nested(slot))
+        test_site = site_of(slot);
+    return mpi_intercept_poll(mpi_test_function, (mpi_word[6]){request, flag, status}, slot, target,
+                              symbol);
 }
 
-__attribute__((noinline)) static int test_found(mpi_word handle, mpi_word flag, mpi_word status,
-                                                const uintptr_t *slot, int result)
+/* In memory, since saving registers for them would cost more. */
+struct pending_test {
+    mpi_word handle, flag, status;
+    mpi_word own_status[MPI_LARGEST_STATUS / sizeof(mpi_word)];
+};
+
+__attribute__((noinline)) static int test_found(struct pending_test *test, const uintptr_t *slot,
+                                                int result)
 {
-    return mpi_record_afterwards(mpi_test_function, (mpi_word[6]){(mpi_word)&handle, flag, status},
+    return mpi_record_afterwards(mpi_test_function,
+                                 (mpi_word[6]){(mpi_word)&test->handle, test->flag, test->status},
                                  slot, result);
 }
 
@@ -204,23 +227,22 @@ ALWAYS_INLINE int test(mpi_word request, mpi_word flag, mpi_word status, struct 
                        const char *symbol)
 {
     const uintptr_t *slot = (const uintptr_t *)ARCH_RETURN_SLOT();
-    struct site *site = site_of(slot);
-    int result;
-    if (LIKELY(may_skip(site, slot) && site->target == target->address && request)) {
-        mpi_word handle = mpi_handle_at(request, 0),
-                 own_status[MPI_LARGEST_STATUS / sizeof(mpi_word)];
-        status = status == mpi.abi.status_ignore ? (mpi_word)own_status : status;
-        mpi_outermost_begins(slot);
-        result = ((int (*)(mpi_word, mpi_word, mpi_word))site->target)(request, flag, status);
-        rt_library_call.slot = NULL;
-        if (LIKELY(!result && !*(const int *)flag))
-            count_skipped(site);
-        else
-            result = test_found(handle, flag, status, slot, result);
-    } else {
-        result = test_timed(request, flag, status, slot, target, symbol);
-    }
-    return result;
+    const struct site *site = test_site;
+    uintptr_t address = target->address;
+    if (UNLIKELY(!site) || !may_skip(site, slot) || UNLIKELY(site->target != address || !request))
+        return test_generally(request, flag, status, slot, target, symbol);
+    struct pending_test pending;
+    pending.handle = mpi_handle_at(request, 0);
+    pending.flag = flag;
+    pending.status = status =
+        status == mpi.abi.status_ignore ? (mpi_word)pending.own_status : status;
+    mpi_outermost_begins(slot);
+    int result = ((int (*)(mpi_word, mpi_word, mpi_word))address)(request, flag, status);
+    rt_library_call.slot = NULL;
+    if (UNLIKELY(result || *(const int *)pending.flag))
+        return test_found(&pending, (const uintptr_t *)ARCH_RETURN_SLOT(), result);
+    count_skipped(test_site);
+    return 0;
 }
 
 EXPORT int MPI_Test(mpi_word request, mpi_word flag, mpi_word status)

@@ -39,8 +39,11 @@ static bool is_large(const struct mpi_request *request)
 
 static void count_large(const struct entry *entry, int change)
 {
-    if (!mpi.many_threads && entry->state & 1 && is_large(&entry->request))
-        mpi_large_requests += change;
+    if (mpi.many_threads || !(entry->state & 1) || !is_large(&entry->request))
+        return;
+    if (!mpi_large_requests)
+        mpi_time_next_polls();
+    mpi_large_requests += change;
 }
 
 static void set_active(struct entry *entry, bool active)
@@ -50,14 +53,14 @@ static void set_active(struct entry *entry, bool active)
     count_large(entry, 1);
 }
 
-void mpi_track(const struct mpi_call *call, const struct mpi_request *request)
+void mpi_track_copy(struct mpi_call call, const struct mpi_request *request)
 {
-    mpi_word handle = mpi_handle_at(*mpi_last_argument(call), 0);
+    mpi_word handle = mpi_handle_at(*mpi_last_argument(&call), 0);
     /* Such requests cannot be told apart later, so their bytes count now. */
     if (mpi_is_shared_request(handle)) {
         if (request->yield == MPI_YIELDS_BYTES) {
-            mpi_add_bytes(call, STORE_BYTES_SENT, request->sent);
-            mpi_add_bytes(call, STORE_BYTES_RECEIVED, request->received);
+            mpi_add_bytes(&call, STORE_BYTES_SENT, request->sent);
+            mpi_add_bytes(&call, STORE_BYTES_RECEIVED, request->received);
         }
         return;
     }
@@ -65,7 +68,7 @@ void mpi_track(const struct mpi_call *call, const struct mpi_request *request)
     if (entry) {
         set_active(entry, false);
         entry->request = *request;
-        set_active(entry, mpi_has(call, IMMEDIATE));
+        set_active(entry, mpi_has(&call, IMMEDIATE));
     }
 }
 

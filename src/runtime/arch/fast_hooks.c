@@ -2,20 +2,23 @@
 
 #include "runtime/stack.h"
 
+_Static_assert(RT_REVIEW_INTERVAL % 256 == 0, "the entry hook tests one byte of the visits");
+
 #define PUSH(reg) "push %%" #reg "; .cfi_adjust_cfa_offset 8\n"
 #define POP(reg) "pop %%" #reg "; .cfi_adjust_cfa_offset -8\n"
 #define SAVE PUSH(rax) PUSH(rdx) PUSH(rsi) PUSH(rdi)
 #define RESTORE POP(rdi) POP(rsi) POP(rdx) POP(rax)
 
+#define LOAD_THREAD "mov rt_self@gottpoff(%%rip), %%rdx; mov %%fs:(%%rdx), %%rdx\n"
+
 /* Leaves the thread in rdx, its location in rdi and the top frame in rsi; else goes to 9. */
-#define PASS_GATE                          \
-    "mov rt_self@gottpoff(%%rip), %%rdx\n" \
-    "mov %%fs:(%%rdx), %%rdx\n"            \
-    "mov %c[gate](%%rdx), %%rdi\n"         \
-    "test %%rdi, %%rdi\n"                  \
-    "jz 9f\n"                              \
-    "cmpq $0, %c[busy](%%rdi)\n"           \
-    "jne 9f\n"                             \
+#define PASS_GATE                  \
+    LOAD_THREAD                    \
+    "mov %c[gate](%%rdx), %%rdi\n" \
+    "test %%rdi, %%rdi\n"          \
+    "jz 9f\n"                      \
+    "cmpq $0, %c[busy](%%rdi)\n"   \
+    "jne 9f\n"                     \
     "mov %c[top](%%rdi), %%rsi\n"
 
 /* As rt_begin_update. Leaves the time in rax and the time since the last event in rdx; else goes
@@ -49,40 +52,40 @@
         [id] "i"(offsetof(struct store_node, id)), [sum] "i"(offsetof(struct store_node, sum)),   \
         [visits] "i"(offsetof(struct store_node, visits)),                                        \
         [min] "i"(offsetof(struct store_node, min)), [max] "i"(offsetof(struct store_node, max)), \
-        [spread] "i"(RT_PARENT_SPREAD), [review] "i"(RT_REVIEW_INTERVAL - 1)
+        [spread] "i"(RT_PARENT_SPREAD)
 
 // clang-format off
 __attribute__((naked, aligned(64))) void arch_fast_function_entry(void)
 {
-    __asm__(SAVE PUSH(rcx) PUSH(r8) PASS_GATE
+    __asm__(SAVE PUSH(rcx) PASS_GATE
             "imul %[spread], %c[scope](%%rsi), %%eax\n"
-            "mov 48(%%rsp), %%r8\n"
-            "crc32q %%r8, %%rax\n"
+            "crc32q 40(%%rsp), %%rax\n"
             "2: and %c[mask](%%rdx), %%eax\n"
             "mov %c[table](%%rdx), %%rcx\n"
             "mov (%%rcx, %%rax, 8), %%rcx\n"
             "test %%rcx, %%rcx\n"
             "jz 9f\n"
-            "cmp %%r8, %c[key](%%rcx)\n"
+            "mov 40(%%rsp), %%rdx\n"
+            "cmp %%rdx, %c[key](%%rcx)\n"
             "jne 3f\n"
-            "mov %c[scope](%%rsi), %%r8d\n"
-            "cmp %%r8d, %c[parent](%%rcx)\n"
+            "mov %c[scope](%%rsi), %%edx\n"
+            "cmp %%edx, %c[parent](%%rcx)\n"
             "jne 3f\n"
-            "lea 56(%%rsp), %%r8\n"
-            "cmp %c[slot](%%rsi), %%r8\n"
+            "lea 48(%%rsp), %%rax\n"
+            "cmp %c[slot](%%rsi), %%rax\n"
             "jge 9f\n"
             "cmp %c[limit](%%rdi), %%rsi\n"
             "je 9f\n"
-            "mov %c[visits](%%rcx), %%eax\n"
-            "inc %%eax\n"
-            "test %[review], %%eax\n"
-            "jz 9f\n"
+            /* Every 256th visit goes to C, which looks whether a review is due. */
+            "cmpb $0xff, %c[visits](%%rcx)\n"
+            "je 9f\n"
             BEGIN_UPDATE
-            "mov %%r8, %c[frame] + %c[slot](%%rsi)\n"
-            "mov %c[node](%%rsi), %%r8\n"
-            "add %%rdx, %c[sum](%%r8)\n"
+            "mov %%rax, %c[frame] + %c[entered](%%rsi)\n"
+            "mov %c[node](%%rsi), %%rax\n"
+            "add %%rdx, %c[sum](%%rax)\n"
             "add %[frame], %%rsi\n"
-            "mov %%rax, %c[entered](%%rsi)\n"
+            "lea 48(%%rsp), %%rax\n"
+            "mov %%rax, %c[slot](%%rsi)\n"
             "mov %%rcx, %c[node](%%rsi)\n"
             "mov %c[id](%%rcx), %%rax\n"
             "mov %%rax, %c[frame_id](%%rsi)\n"
@@ -90,48 +93,47 @@ __attribute__((naked, aligned(64))) void arch_fast_function_entry(void)
             "mov %%rsi, %c[top](%%rdi)\n"
             "movq $0, %c[busy](%%rdi)\n"
             /* Another thread may have retired the function meanwhile. */
-            "mov 48(%%rsp), %%rax\n"
+            "mov 40(%%rsp), %%rax\n"
             "cmpb $0xa9, -5(%%rax)\n"
             ".cfi_remember_state\n"
-            POP(r8) POP(rcx) RESTORE
+            POP(rcx) RESTORE
             "je hook_function_entered_late\n"
             "ret\n"
             ".cfi_restore_state\n"
             "3: inc %%eax\n"
-            "mov 48(%%rsp), %%r8\n"
+            LOAD_THREAD
             "jmp 2b\n"
             "8: movq $0, %c[busy](%%rdi)\n"
-            "9:" POP(r8) POP(rcx) RESTORE
+            "9:" POP(rcx) RESTORE
             "jmp hook_function_entry" : : FIELDS);
 }
 
 __attribute__((naked, aligned(64))) void arch_fast_function_return(void)
 {
-    __asm__(SAVE PUSH(rcx) PASS_GATE
-            "lea 48(%%rsp), %%rax\n"
+    __asm__(SAVE PASS_GATE
+            "lea 40(%%rsp), %%rax\n"
             "cmp %%rax, %c[slot](%%rsi)\n"
             "jne 9f\n"
-            "mov %c[node](%%rsi), %%rcx\n"
             BEGIN_UPDATE
-            "add %%rdx, %c[sum](%%rcx)\n"
             "sub %c[entered](%%rsi), %%rax\n"
-            "cmp %c[min](%%rcx), %%rax\n"
+            "mov %c[node](%%rsi), %%rsi\n"
+            "cmp %c[min](%%rsi), %%rax\n"
             "jl 3f\n"
-            "1: cmp %c[max](%%rcx), %%rax\n"
+            "1: cmp %c[max](%%rsi), %%rax\n"
             "jg 4f\n"
-            "2: sub %[frame], %%rsi\n"
-            "mov %%rsi, %c[top](%%rdi)\n"
+            "2: add %%rdx, %c[sum](%%rsi)\n"
+            "subq %[frame], %c[top](%%rdi)\n"
             "movq $0, %c[busy](%%rdi)\n"
             ".cfi_remember_state\n"
-            POP(rcx) RESTORE
+            RESTORE
             "ret\n"
             ".cfi_restore_state\n"
-            "3: mov %%rax, %c[min](%%rcx)\n"
+            "3: mov %%rax, %c[min](%%rsi)\n"
             "jmp 1b\n"
-            "4: mov %%rax, %c[max](%%rcx)\n"
+            "4: mov %%rax, %c[max](%%rsi)\n"
             "jmp 2b\n"
             "8: movq $0, %c[busy](%%rdi)\n"
-            "9:" POP(rcx) RESTORE
+            "9:" RESTORE
             "jmp hook_function_return" : : FIELDS);
 }
 // clang-format on
