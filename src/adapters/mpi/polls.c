@@ -12,7 +12,7 @@ enum {
     MOST_REQUESTS = 8,
     TIMED_FIRST = 64, /* fruitless polls at a site before any is skipped */
     MOST_SKIPPED = 255,
-    READS_BETWEEN = 1024, /* a timed poll should come once in the time of so many clock reads */
+    READS_BETWEEN = 2048, /* a timed poll should come once in the time of so many clock reads */
 };
 
 /* One place from which a thread polls. Checking a whole call path would cost more than the poll, so
@@ -169,12 +169,6 @@ void mpi_time_next_polls(void)
     }
 }
 
-ALWAYS_INLINE void count_skipped(struct site *site)
-{
-    site->to_skip--;
-    site->node->visits++;
-}
-
 int mpi_intercept_poll(const struct mpi_function *function, mpi_word *args, const uintptr_t *slot,
                        struct mpi_target *target, const char *symbol)
 {
@@ -187,7 +181,8 @@ int mpi_intercept_poll(const struct mpi_function *function, mpi_word *args, cons
         return poll_timed(function, args, slot, target, symbol);
     int result = mpi_invoke_outermost(site->target, 6, args, slot);
     if (!result && !found_something(function, args)) {
-        count_skipped(site);
+        site->to_skip--;
+        site->node->visits++;
         return 0;
     }
     if (completes)
@@ -227,13 +222,14 @@ ALWAYS_INLINE int test(mpi_word request, mpi_word flag, mpi_word status, struct 
                        const char *symbol)
 {
     const uintptr_t *slot = (const uintptr_t *)ARCH_RETURN_SLOT();
-    const struct site *site = test_site;
+    struct site *site = test_site;
     uintptr_t address = target->address;
     if (UNLIKELY(!site) || !may_skip(site, slot) || UNLIKELY(site->target != address || !request))
         return test_generally(request, flag, status, slot, target, symbol);
     struct pending_test pending;
     pending.handle = mpi_handle_at(request, 0);
     pending.flag = flag;
+    struct store_node *node = site->node; /* now, so that the stores at the end wait for no load */
     pending.status = status =
         status == mpi.abi.status_ignore ? (mpi_word)pending.own_status : status;
     mpi_outermost_begins(slot);
@@ -241,7 +237,8 @@ ALWAYS_INLINE int test(mpi_word request, mpi_word flag, mpi_word status, struct 
     rt_library_call.slot = NULL;
     if (UNLIKELY(result || *(const int *)pending.flag))
         return test_found(&pending, (const uintptr_t *)ARCH_RETURN_SLOT(), result);
-    count_skipped(test_site);
+    site->to_skip--;
+    node->visits++;
     return 0;
 }
 
