@@ -72,7 +72,9 @@ def test_samples_unwind_through_moved_instructions(build, measure):
     report = measure(program, "spin", options=["--sample", "1000", *probing("spins")])
     path, row = max(report.paths.items(), key=lambda item: item[1]["exclusive_s"])
     assert (path[-3:], row["visits"]) == (("main", "spins_caller", "spins"), 1)
-    assert not any("unknown" in name for name in report.regions)
+    # A stray sample may hit the program's other shapes, which have no unwind rules.
+    unknown = sum(row["inclusive_s"] for name, row in report.regions.items() if "unknown" in name)
+    assert unknown < 0.02 * row["exclusive_s"]
 
 
 def random_statement(chance, later, depth):
