@@ -1,7 +1,5 @@
 #include "analysis/cause.h"
 
-#include "base/text.h"
-
 /* Naming something that explains less of the gap than this would mislead. */
 #define LEAST_OWN_SHARE 0.3
 #define LEAST_SUBTREE_SHARE 0.6
@@ -19,18 +17,6 @@ static bool is_work(const struct region *region)
 {
     return region->kind != STORE_KIND_MPI &&
            !(region->flags & (STORE_REGION_BARRIER | STORE_REGION_LOCK | STORE_REGION_IDLE));
-}
-
-/* The user can change the function that calls exp or memcpy, but not those. */
-static bool is_system_code(const struct region *region)
-{
-    static const char *const libraries[] = {"libc.so",     "libc-2",   "libm.so",
-                                            "libm-2",      "libmvec",  "libstdc++",
-                                            "libgfortran", "libgcc_s", STORE_KERNEL_MODULE};
-    for (size_t i = 0; region->library && i < COUNT_OF(libraries); i++)
-        if (text_after(region->library, libraries[i]))
-            return true;
-    return false;
 }
 
 static void add(struct pair *to, struct pair more)
@@ -75,14 +61,15 @@ static struct cause deepest_subtree(const struct run *run, struct pair *paths, d
     return cause;
 }
 
+/* The user can change the function that calls exp or memcpy, but not those. */
 static struct cause judge(const struct run *run, struct pair *paths)
 {
 
     for (uint32_t path = (uint32_t)run->paths.count - 1; path; path--) {
         const struct region *region = run_path_region(run, path);
-        if (is_work(region) && is_system_code(region))
+        if (is_work(region) && is_system_library(region->library))
             add(&paths[run->paths.items[path].parent], paths[path]);
-        if (!is_work(region) || is_system_code(region))
+        if (!is_work(region) || is_system_library(region->library))
             paths[path] = (struct pair){0};
     }
     double gap_s = 0;

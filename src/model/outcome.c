@@ -57,7 +57,7 @@ static void judge_process(struct run *run, const struct process *process)
     const struct site *site = &run->sites.items[first->open_site];
     struct problem *problem = NULL;
     if (process->outcome == PROCESS_KILLED)
-        problem = run_problem(run, "killed", process->rank, "was killed or crashed%s%s",
+        problem = run_problem(run, "killed", process->rank, "killed or crashed%s%s",
                               has_place ? " in " : "", name);
     else if (process->outcome == PROCESS_ABORTED)
         problem = run_problem(run, "aborted", process->rank, "called MPI_Abort with code %d",

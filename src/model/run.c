@@ -1,6 +1,7 @@
 #include "model/run.h"
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "base/unicode.h"
 
 #include <stdarg.h>
@@ -154,6 +155,17 @@ char *run_path_text(const struct run *run, uint32_t path, const char *separator)
     for (size_t i = 1; i < depth; i++)
         buffer_add(&text, "%s%s", separator, names[i]);
     return text.text;
+}
+
+bool is_system_library(const char *name)
+{
+    static const char *const prefixes[] = {
+        "libc.so",   "libc-2",      "libm.so",  "libm-2",   "libmvec",
+        "libstdc++", "libgfortran", "libgcc_s", "ld-linux", STORE_KERNEL_MODULE};
+    for (size_t i = 0; name && i < COUNT_OF(prefixes); i++)
+        if (text_after(name, prefixes[i]))
+            return true;
+    return false;
 }
 
 const char *run_mpi_library(const struct run *run)

@@ -213,6 +213,9 @@ static inline const struct region *run_path_region(const struct run *run, uint32
 const char **run_path_names(const struct run *run, uint32_t path);
 char *run_path_text(const struct run *run, uint32_t path, const char *separator);
 
+/* Whether this is the C, C++ or Fortran runtime library. `name` may be null. */
+bool is_system_library(const char *name);
+
 /* Null if no process used MPI. */
 const char *run_mpi_library(const struct run *run);
 

@@ -131,7 +131,13 @@ struct step forest_step(struct forest *forest, uint32_t path, uint64_t place, bo
     const struct code *chain =
         stored_expand(forest->stored, forest->process, place, SYMBOL_RETURN_ADDRESS, &length);
     struct step step = {path, UNKNOWN_SITE};
-    if (!is_plumbing(chain->site.library, path)) {
+    bool shown = !is_plumbing(chain->site.library, path);
+    if (shown && is_system_library(chain->site.library)) {
+        /* The function that the program called stands for its insides, and has the caller's line.
+         */
+        if (!chain->hidden && !is_system_library(run_path_region(run, path)->library))
+            step.path = run_path(run, path, function_region(run, chain));
+    } else if (shown) {
         for (size_t i = outermost ? count_present(run, path, chain, length) : 0; i < length; i++)
             if (!chain[i].hidden &&
                 !is_body_of(run_path_region(run, step.path), chain[i].site.function))

@@ -133,8 +133,9 @@ static void say_verdict(const struct balance *balance, const rank_groups *groups
         buffer_add(&text, "Too short to judge: MPI ran for only %s.", as_seconds(span_s).text);
         break;
     default:
-        buffer_add(&text, "No significant %s, and MPI takes %s of the time.",
-                   balance->ranks.count > 1 ? "load imbalance" : "problem",
+        buffer_add(&text, "%sMPI takes %s of the time.",
+                   balance->ranks.count > 1 ? "No significant load imbalance between ranks, and "
+                                            : "",
                    as_percent(1 - balance->parallel).text);
     }
     screen_say(screen, STYLE_STRONG, "", "%s", text.text);

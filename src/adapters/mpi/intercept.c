@@ -200,6 +200,7 @@ ALWAYS_INLINE int record(const struct mpi_function *function, mpi_word *args, co
     }
     if (call.thread)
         leave(&call, now);
+    /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): no one reads `args` again */
     return call.result;
 }
 

@@ -199,8 +199,8 @@ __attribute__((noinline)) static int test_generally(mpi_word request, mpi_word f
 {
     if (!mpi_is_nested(slot))
         test_site = site_of(slot);
-    return mpi_intercept_poll(mpi_test_function, (mpi_word[6]){request, flag, status}, slot, target,
-                              symbol);
+    mpi_word args[6] = {request, flag, status};
+    return mpi_intercept_poll(mpi_test_function, args, slot, target, symbol);
 }
 
 /* In memory, since saving registers for them would cost more. */
@@ -212,9 +212,8 @@ struct pending_test {
 __attribute__((noinline)) static int test_found(struct pending_test *test, const uintptr_t *slot,
                                                 int result)
 {
-    return mpi_record_afterwards(mpi_test_function,
-                                 (mpi_word[6]){(mpi_word)&test->handle, test->flag, test->status},
-                                 slot, result);
+    mpi_word args[6] = {(mpi_word)&test->handle, test->flag, test->status};
+    return mpi_record_afterwards(mpi_test_function, args, slot, result);
 }
 
 /* mpi_intercept_poll for MPI_Test alone, which is the commonest poll and the cheapest. */
