@@ -129,7 +129,10 @@ static bool describe(const struct mapping *first, struct rt_module *module,
     SYS(newfstatat, AT_FDCWD, first->path, &status, 0);
     record->file_size = (uint64_t)status.st_size;
     record->modified_s = status.st_mtim.tv_sec;
-    uint64_t identity = hash_bytes(HASH_SEED, record, offsetof(struct store_module, path));
+    const uint64_t marks[] = {record->bias, record->file_size, (uint64_t)record->modified_s};
+    uint64_t identity = hash_bytes(HASH_SEED, record->build_id, record->build_id_size);
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        identity = (identity ^ marks[i]) * HASH_MULTIPLIER;
     identity = hash_bytes(identity, first->path, strlen(first->path));
     *module = (struct rt_module){first->start, record->bias + high, record->bias, frame_table,
                                  identity,     .loaded = true};

@@ -169,16 +169,17 @@ void mpi_time_next_polls(void)
     }
 }
 
-int mpi_intercept_poll(const struct mpi_function *function, mpi_word *args, const uintptr_t *slot,
+int mpi_intercept_poll(const struct mpi_function *function, mpi_word *given, const uintptr_t *slot,
                        struct mpi_target *target, const char *symbol)
 {
     struct site *site = site_of(slot);
     struct kept kept;
+    mpi_word args[6] = {given[0], given[1], given[2], given[3], given[4], given[5]};
     bool completes = function->family == MPI_FAMILY_COMPLETE;
     /* One site may call several functions, through a pointer. */
     if (!may_skip(site, slot) || site->target != target->address ||
         (completes && !keep_requests(function, args, &kept)))
-        return poll_timed(function, args, slot, target, symbol);
+        return poll_timed(function, given, slot, target, symbol);
     int result = mpi_invoke_outermost(site->target, 6, args, slot);
     if (!result && !found_something(function, args)) {
         site->to_skip--;
