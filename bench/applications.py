@@ -85,7 +85,7 @@ def shares(bench: Bench) -> None:
         truth = {name: float(share) for name, share in map(str.split, lines)}
         times = {row["name"]: row["inclusive_s"] for row in report(bench)["regions"]}
         total = sum(times[name] for name in truth)
-        return max(abs(100 * times[name] / total - share) for name, share in truth.items())
+        return float(max(abs(100 * times[name] / total - share) for name, share in truth.items()))
 
     show("in points", [largest_error() for _ in range(max(3, bench.rounds // 4))], "", 3)
 

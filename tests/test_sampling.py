@@ -88,6 +88,11 @@ def test_a_thread_that_a_library_starts_before_main_is_sampled(build, measure):
     assert measure(program, "sleep", options=FAST).regions["work"]["exclusive_s"] > 0.05
 
 
+def test_a_thread_unwinds_after_main_has_exited(build, measure):
+    report = measure(build("sampled.c", "-O2", probes=False), "orphan", options=FAST)
+    assert report.run["sampling"]["unwound"] >= 0.99 and "heavy" in report.regions
+
+
 def test_a_forked_child_is_sampled(build, measure):
     report = measure(build("sampled.c", "-O2", probes=False), "fork", options=FAST)
     assert report.run["processes"] == 2 and report.run["complete"]

@@ -6,7 +6,8 @@ RAPID = ("--sample", "2000")
 
 
 @pytest.mark.parametrize("by_timer", [False, True])
-@pytest.mark.parametrize("case", ["malloc", "signals", "altstack", "blocking", "threads", "fork"])
+@pytest.mark.parametrize("case", ["malloc", "signals", "flags", "altstack", "blocking", "threads",
+                                  "fork"])
 def test_the_program_is_unharmed(build, measure, case, by_timer):
     front = [build("without_perf.c", probes=False)] if by_timer else []
     program = build("sampled_hazards.c", "-O2", "-Wl,-z,now", probes=False)

@@ -98,6 +98,8 @@ static void find_off_cpu(struct joining *joining)
     double shortfall_s = 0;
     credit_polls(joining);
     for (size_t i = 0; i < joining->tree->nodes.count; i++) {
+        if (nodes[i].record.key == STORE_KEY(STORE_TAG_REGION, STORE_REGION_PAUSED))
+            continue; /* it has no samples, whatever the thread did */
         nodes[i].off_cpu_s = fmax(node_seconds(joining, &nodes[i]) - joining->weights_s[i] -
                                       joining->call_weights_s[i],
                                   0);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Only what is used becomes resident. When it is full, all paths are forgotten. */
-enum { PATHS_SIZE = 2 << 20 };
+enum { PATHS_SIZE = 2 << 20, LONGEST_LIST = 64 };
 
 #define PATH_SIZE(depth) \
     (sizeof(struct rt_path) + (depth) * sizeof(((struct rt_path *)0)->returns[0]))
@@ -89,6 +89,12 @@ COLD static struct store_node *add_path(struct rt_thread *thread, uint64_t key, 
     path->node = add_nodes(thread, path, complete);
     paths->used += PATH_SIZE(path->depth);
     *list = path;
+    /* A branching recursion has ever more paths to one call, and unwinding again beats a long
+     * search. */
+    struct rt_path *last = path;
+    for (int kept = 1; kept < LONGEST_LIST && last->next; kept++)
+        last = last->next;
+    last->next = NULL;
     rt_restore_signals(mask);
     return path->node;
 }

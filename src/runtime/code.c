@@ -35,7 +35,7 @@ static bool page_is_writable(uintptr_t page)
 /* As a debugger does. No page changes its protection, so rules against writable code allow it. */
 static bool write_through_proc(uintptr_t address, const void *bytes, size_t size)
 {
-    long fd = sys_open("/proc/self/mem", O_WRONLY);
+    long fd = sys_open("/proc/thread-self/mem", O_WRONLY);
     if (fd < 0)
         return false;
     long written = SYS(pwrite64, fd, bytes, size, address);

@@ -2,7 +2,9 @@
 
 #include "base/syscall.h"
 #include "base/text.h"
+#include "runtime/arch/arch.h"
 #include "runtime/definitions.h"
+#include "runtime/loader.h"
 #include "runtime/process.h"
 #include "runtime/thread.h"
 
@@ -18,6 +20,7 @@ static uint32_t newest_id;
 static int unloading; /* threads in dlclose */
 static uintptr_t permanent_biases[MOST_PERMANENT];
 static size_t permanent_count;
+static int (*find_object)(uintptr_t address, void *result); /* glibc's since 2.35; signal-safe */
 
 /* Generated code, so that each sample in it does not read the maps again. */
 static struct {
@@ -63,7 +66,8 @@ static struct mapping parse_mapping(const char *at)
 static bool find_mapping(uintptr_t address, struct mapping *found, struct mapping *first)
 {
     static char block[4096], line[PATH_MAX + 128];
-    long fd = sys_open("/proc/self/maps", O_RDONLY), got;
+    long fd = sys_open("/proc/thread-self/maps", O_RDONLY),
+         got; /* /proc/self empties if main exits */
     size_t length = 0;
     *first = *found = (struct mapping){0};
     while (found->end <= address && (got = SYS(read, fd, block, sizeof block)) > 0) {
@@ -150,7 +154,7 @@ static const struct rt_module *add_module(uintptr_t address)
         modules = sys_pages(MAX_MODULES * sizeof *modules);
     if (!modules || rt_process.stream.error || !find_mapping(address, &mapping, &first))
         return NULL;
-    if (mapping.inode != first.inode || first.offset || !first.readable ||
+    if (!mapping.executable || mapping.inode != first.inode || first.offset || !first.readable ||
         !describe(&first, &module, &record) || address >= module.end) {
         fileless[fileless_count % FILELESS_RANGES].start = mapping.start;
         fileless[fileless_count++ % FILELESS_RANGES].end = mapping.executable ? mapping.end : 0;
@@ -203,12 +207,37 @@ static const struct rt_module *find_or_add(uintptr_t address, bool may_wait)
     return module;
 }
 
-/* Between dlclose and our look afterwards, another file may take a module's addresses. */
+struct inquiry {
+    const struct rt_module *module;
+    bool present;
+};
+
+static void ask_loader(void *argument)
+{
+    struct inquiry *inquiry = argument;
+    struct {
+        uint64_t flags;
+        uintptr_t start, end, link_map;
+        const uint8_t *frame_table;
+        uint64_t reserved[7];
+    } object;
+    inquiry->present = !find_object(inquiry->module->start, &object) &&
+                       object.frame_table == inquiry->module->frame_table;
+}
+
+/* Between dlclose and our look afterwards, another file may take a module's addresses. Glibc also
+ * unloads some modules by itself, unseen. */
 static const struct rt_module *if_trusted(const struct rt_module *module)
 {
-    return module && (module->permanent || (!OBSERVE(unloading) && OBSERVE(module->loaded)))
-               ? module
-               : NULL;
+    if (!module || module->permanent)
+        return module;
+    struct inquiry inquiry = {module, !OBSERVE(unloading) && OBSERVE(module->loaded)};
+    if (inquiry.present && find_object) {
+        arch_call_out(ask_loader, &inquiry);
+        if (!inquiry.present)
+            PUBLISH(modules[module->id].loaded, false);
+    }
+    return inquiry.present ? module : NULL;
 }
 
 const struct rt_module *rt_module_at(uintptr_t address, bool may_wait)
@@ -248,6 +277,8 @@ static int note_permanent(struct dl_phdr_info *object, size_t size, void *unused
 void rt_modules_start(void)
 {
     dl_iterate_phdr(note_permanent, NULL);
+    find_object =
+        (int (*)(uintptr_t, void *))rt_find_symbol("_dl_find_object", RT_AFTER_RUNTIME).address;
 }
 
 static int has_bias(struct dl_phdr_info *object, size_t size, void *bias)

@@ -1,11 +1,13 @@
 #include "runtime/sampler.h"
 
 #include "base/syscall.h"
+#include "base/text.h"
 #include "runtime/stack.h"
 #include "runtime/unwind.h"
 
 #include <linux/perf_event.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 /* After so many samples a thread keeps every second one, then every fourth, and so on. Weights keep
  * the shares right, and a day's run takes ten times the room of five minutes'. */
@@ -45,6 +47,17 @@ static clockid_t cpu_clock_of(int thread_id)
     return (clockid_t)(~(unsigned)thread_id << 3 | OF_ONE_THREAD | SCHEDULER_TIME);
 }
 
+/* Before Linux 5.10, a CPU timer also fires inside system calls, and interrupts them. */
+static bool timers_are_harmless(void)
+{
+    struct utsname system = {0};
+    SYS(uname, &system);
+    const char *at = system.release;
+    uint64_t major = text_take_number(&at, 10);
+    at += *at == '.';
+    return major * 1000 + text_take_number(&at, 10) >= 5010;
+}
+
 static bool start_timer(struct rt_sampler *sampler, int thread_id)
 {
     struct sigevent event = {.sigev_value.sival_ptr = &enabled,
@@ -68,7 +81,7 @@ void rt_sampler_start(struct rt_thread *thread)
     sampler->cpu_ns = clock_nanoseconds(cpu_clock_of(thread_id));
     if (start_event(sampler, thread_id))
         thread->location->sampling = STORE_SAMPLED_BY_EVENT;
-    else if (start_timer(sampler, thread_id))
+    else if (timers_are_harmless() && start_timer(sampler, thread_id))
         thread->location->sampling = STORE_SAMPLED_BY_TIMER;
     thread->location->sample_rate = rt_sample_rate;
 }
@@ -85,6 +98,11 @@ void rt_sampler_enable(void)
         if (OBSERVE(thread->base))
             rt_sampler_start(thread);
     rt_unlock(mask);
+    if (self && self->location->sampling == STORE_NOT_SAMPLED)
+        rt_process_add_fact(
+            "problem",
+            "no_sampling perf_event is not allowed here, and timers would disturb the program on a "
+            "kernel before 5.10; build with `stave cc`, or ask for kernel.perf_event_paranoid=2");
 }
 
 void rt_sampler_stop(struct rt_thread *thread)

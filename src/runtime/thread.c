@@ -64,9 +64,19 @@ static void discard_thread(struct rt_thread *thread)
     rt_unlock(mask);
 }
 
+static void thread_exits(void *watched);
+
+static void make_exit_key(void)
+{
+    has_exit_key = !pthread_key_create(&exit_key, thread_exits);
+}
+
+/* A library's constructor may start threads before the runtime's has run. */
 static void watch_for_exit(void *thread)
 {
-    if (OBSERVE(has_exit_key))
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_exit_key);
+    if (has_exit_key)
         pthread_setspecific(exit_key, thread);
 }
 
@@ -89,11 +99,10 @@ static void thread_exits(void *watched)
     rt_restore_signals(mask);
 }
 
+/* Early, since glibc keeps only the first 32 keys without malloc. */
 void rt_threads_start(void)
 {
-    PUBLISH(has_exit_key, !pthread_key_create(&exit_key, thread_exits));
-    if (rt_self->location)
-        watch_for_exit(rt_self);
+    watch_for_exit(rt_self->location ? rt_self : NULL);
 }
 
 static bool start_location(struct rt_thread *thread, const struct store_process *process)

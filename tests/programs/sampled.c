@@ -114,6 +114,10 @@ int main(int argc, char **argv)
         pthread_t thread;
         pthread_create(&thread, NULL, worker, NULL);
         pthread_join(thread, &failure);
+    } else if (!strcmp(name, "orphan")) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, worker, NULL);
+        pthread_exit(NULL);
     } else if (!strcmp(name, "fork")) {
         if (!fork()) {
             heavy();

@@ -76,6 +76,30 @@ static void own_signals(void)
     spin(20000000);
 }
 
+static void note_stack(int number)
+{
+    stack_t stack;
+    sigaltstack(NULL, &stack);
+    caught[number] = stack.ss_flags & SS_ONSTACK;
+}
+
+/* As Go's runtime does, and then as a program that waits for its signals. */
+static void own_flags_and_waits(void)
+{
+    static char memory[65536];
+    sigaltstack(&(stack_t){memory, 0, sizeof memory}, NULL);
+    sigaction(SIGURG, &(struct sigaction){.sa_handler = note_stack, .sa_flags = SA_ONSTACK}, NULL);
+    spin(20000000);
+    raise(SIGURG);
+    REQUIRE(caught[SIGURG]);
+    signal(SIGURG, SIG_DFL);
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    kill(getpid(), SIGURG);
+    REQUIRE(sigtimedwait(&all, NULL, &(struct timespec){1, 0}) == SIGURG);
+}
+
 static void spin_in_handler(int number)
 {
     (void)number;
@@ -181,9 +205,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"malloc", allocate_much},           {"signals", own_signals},
-                 {"altstack", small_alternate_stack}, {"blocking", blocking_calls},
-                 {"threads", short_threads},          {"fork", fork_among_threads}};
+    } cases[] = {{"malloc", allocate_much},      {"signals", own_signals},
+                 {"flags", own_flags_and_waits}, {"altstack", small_alternate_stack},
+                 {"blocking", blocking_calls},   {"threads", short_threads},
+                 {"fork", fork_among_threads}};
     if (argc == 4)
         reload(argv + 2);
     for (size_t i = 0; argc == 2 && i < sizeof cases / sizeof *cases; i++)

@@ -28,6 +28,7 @@ struct site {
     uint32_t to_skip, planned; /* so planned - to_skip have been skipped */
     uint32_t timed;
     uint64_t last_timed;
+    uint64_t cost; /* of the last timed poll that was like the skipped ones */
 };
 
 static THREAD_LOCAL struct site sites[SITES];
@@ -60,8 +61,10 @@ static void review(struct rt_thread *thread, struct site *site, uint64_t ticks)
     uint64_t now = thread->location->last, read_ticks = rt_process.record->read_cost / 256 + 1;
     uint64_t skipped = site->planned - site->to_skip,
              interval = MAX((now - site->last_timed) / (skipped + 1), 1);
+    if (!mpi_large_requests)
+        site->cost = ticks - MIN(ticks, read_ticks);
     if (skipped)
-        move_time(thread, site->node, skipped * MIN(ticks - MIN(ticks, read_ticks), interval));
+        move_time(thread, site->node, skipped * MIN(site->cost, interval));
     thread->location->untimed += skipped;
     site->last_timed = now;
     /* A poll that finishes a large transfer may take long, so all are timed while one is pending.
@@ -161,12 +164,17 @@ ALWAYS_INLINE bool may_skip(const struct site *site, const uintptr_t *slot)
            LIKELY(site->open_node == rt_top(location)->node) && LIKELY(!thread->polls_stale);
 }
 
+/* Also when a poll finds something: the next ones may too, and those take longer. */
+static void stop_skipping(struct site *site)
+{
+    site->planned -= site->to_skip;
+    site->to_skip = 0;
+}
+
 void mpi_time_next_polls(void)
 {
-    for (struct site *site = sites; site < sites + SITES; site++) {
-        site->planned -= site->to_skip;
-        site->to_skip = 0;
-    }
+    for (struct site *site = sites; site < sites + SITES; site++)
+        stop_skipping(site);
 }
 
 int mpi_intercept_poll(const struct mpi_function *function, mpi_word *given, const uintptr_t *slot,
@@ -186,6 +194,7 @@ int mpi_intercept_poll(const struct mpi_function *function, mpi_word *given, con
         site->node->visits++;
         return 0;
     }
+    stop_skipping(site);
     if (completes)
         args[function->detail != MPI_COMPLETES_ONE] = (mpi_word)kept.handles;
     return mpi_record_afterwards(function, args, slot, result);
@@ -213,6 +222,7 @@ struct pending_test {
 __attribute__((noinline)) static int test_found(struct pending_test *test, const uintptr_t *slot,
                                                 int result)
 {
+    stop_skipping(test_site);
     mpi_word args[6] = {(mpi_word)&test->handle, test->flag, test->status};
     return mpi_record_afterwards(mpi_test_function, args, slot, result);
 }

@@ -1,4 +1,5 @@
 /* Shares the sampler's signal with the program, which sees its actions and masks as it set them. */
+#include "base/syscall.h"
 #include "runtime/sampler.h"
 
 #include <dlfcn.h>
@@ -19,8 +20,9 @@ static void find_next(void)
 #define MASK(set) ((set)->__val[0])
 
 static bool installed;
-static struct sigaction own_action;        /* the program's, for the sampler's signal */
-static uint64_t shielded;                  /* signals whose handlers block it only by our doing */
+static struct sigaction own_action; /* the program's, for the sampler's signal */
+static bool any_spared;             /* some thread has asked to block it, and was not obeyed */
+static uint64_t shielded;           /* signals whose handlers block it only by our doing */
 static THREAD_LOCAL bool believed_blocked; /* the thread asked for that, but it is not */
 
 static bool has_handler(const struct sigaction *action)
@@ -30,7 +32,17 @@ static bool has_handler(const struct sigaction *action)
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
-    if (rt_sampler_take(info, context) || !has_handler(&own_action))
+    if (rt_sampler_take(info, context))
+        return;
+    /* The program does use the signal, and may be waiting for it: block it after all, and resend.
+     */
+    if (believed_blocked || (any_spared && !has_handler(&own_action))) {
+        MASK(&((ucontext_t *)context)->uc_sigmask) |= BIT(number);
+        believed_blocked = false;
+        SYS(kill, SYS(getpid, 0), number);
+        return;
+    }
+    if (!has_handler(&own_action))
         return;
     struct sigaction action = own_action;
     if (action.sa_flags & (int)SA_RESETHAND)
@@ -43,14 +55,27 @@ static void on_signal(int number, siginfo_t *info, void *context)
         action.sa_handler(number);
 }
 
+/* The program's handler decides on the stack and on restarts, as Go's must. All other signals wait,
+ * so that no handler of the program's finds a sample half written. */
+static int install(void)
+{
+    int flags =
+        has_handler(&own_action) ? own_action.sa_flags & (SA_ONSTACK | SA_RESTART) : SA_RESTART;
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | flags};
+    MASK(&action.sa_mask) = ~(BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGSYS));
+    return next_sigaction(RT_SAMPLE_SIGNAL, &action, NULL);
+}
+
 static int replace_own_action(const struct sigaction *action, struct sigaction *old)
 {
     /* A vfork child that resets all signals would reset its parent's. */
     bool is_own = rt_process_own() || !rt_process.record;
     uint64_t mask = rt_lock();
     struct sigaction previous = own_action;
-    if (action && is_own)
+    if (action && is_own) {
         own_action = *action;
+        install();
+    }
     rt_unlock(mask);
     if (old)
         *old = previous;
@@ -117,6 +142,8 @@ static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *s
     int result = next(how, spared ? &changed : set, old);
     if (!result && decides)
         believed_blocked = spared;
+    if (!result && spared)
+        any_spared = true;
     if (!result && old && was_believed)
         MASK(old) |= BIT(RT_SAMPLE_SIGNAL);
     return result;
@@ -138,10 +165,7 @@ __attribute__((constructor(200))) static void share_signal(void)
     find_next();
     if (!rt_process_attach() || !rt_sample_rate)
         return;
-    /* All else waits, so that no handler of the program's finds a sample half written. */
-    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
-    MASK(&action.sa_mask) = ~(BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGSYS));
-    installed = !next_sigaction(RT_SAMPLE_SIGNAL, &action, &own_action);
+    installed = !next_sigaction(RT_SAMPLE_SIGNAL, NULL, &own_action) && !install();
     if (installed)
         rt_sampler_enable();
 }
