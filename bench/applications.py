@@ -56,13 +56,14 @@ def lammps(bench: Bench) -> None:
 
 
 def prepare_water(bench: Bench) -> None:
+    """Eight copies of GROMACS's own equilibrated box, so that no molecules overlap."""
     (bench.scratch / "topol.top").write_text(
         '#include "oplsaa.ff/forcefield.itp"\n#include "oplsaa.ff/spce.itp"\n'
         "[ system ]\nwater\n[ molecules ]\n")
     (bench.scratch / "md.mdp").write_text(
-        "integrator = md\ndt = 0.002\nnsteps = 1500\ncoulombtype = PME\nrcoulomb = 0.9\n"
+        "integrator = md\ndt = 0.002\nnsteps = 500\ncoulombtype = PME\nrcoulomb = 0.9\n"
         "rvdw = 0.9\ngen-vel = yes\ngen-seed = 1\nnstlog = 0\nnstenergy = 0\n")
-    bench.output(["gmx", "solvate", "-cs", "spc216", "-box", "3", "3", "3", "-p", "topol.top",
+    bench.output(["gmx", "solvate", "-cs", "spc216", "-box", *["3.72412"] * 3, "-p", "topol.top",
                   "-o", "water.gro"])
     bench.output(["gmx", "grompp", "-f", "md.mdp", "-c", "water.gro", "-o", "water.tpr",
                   "-maxwarn", "2"])

@@ -1,7 +1,9 @@
-/* Prints the megabytes that this process, or rank 0, has resident. */
+/* Computes until it has had 50 ms of CPU time, so that sampling has begun. Then prints the
+ * megabytes that this process, or rank 0, has resident. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #ifdef WITH_MPI
 #include <mpi.h>
@@ -15,6 +17,9 @@ int main(void)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Barrier(MPI_COMM_WORLD);
 #endif
+    while (clock() < CLOCKS_PER_SEC / 20)
+        for (volatile int i = 0; i < 10000; i++)
+            continue;
     char line[256];
     FILE *memory = fopen("/proc/self/smaps_rollup", "r");
     while (memory && rank == 0 && fgets(line, sizeof line, memory))

@@ -1,18 +1,21 @@
 #include "cli/supervisor.h"
 
 #include "store/clock.h"
+#include "store/environment.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { WITNESS_PATIENCE_MS = 50, SHORTEST_WATCH_MS = 20, LONGEST_WATCH_MS = 1000 };
+enum { WITNESS_PATIENCE_MS = 100, SHORTEST_WATCH_MS = 20, LONGEST_WATCH_MS = 1000 };
 
 /* Terminals, launchers and batch systems signal a whole group, and then the command has its copy
  * already; a second would make mpirun quit at once, or a program write two checkpoints. The witness
@@ -41,6 +44,20 @@ static void die_with(pid_t parent)
         raise(SIGKILL);
 }
 
+/* The kernel takes 10 to 20 ms to switch perf events on. Done here, that holds up nobody. */
+static void warm_up_perf_events(void)
+{
+    const char *rate = getenv(STORE_ENV_SAMPLE_HZ);
+    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
+                                         .size = sizeof attributes,
+                                         .config = PERF_COUNT_SW_DUMMY,
+                                         .disabled = 1,
+                                         .exclude_kernel = 1,
+                                         .exclude_hv = 1};
+    if (rate && strcmp(rate, "0") != 0)
+        syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
+}
+
 static struct witness start_witness(void)
 {
     int ends[2];
@@ -51,6 +68,7 @@ static struct witness start_witness(void)
     if (!pid) {
         die_with(parent);
         prctl(PR_SET_NAME, "signal-witness"); /* so that `pkill stave` does not look like a group */
+        warm_up_perf_events();
         sigset_t signals = passed_signals();
         for (;;) {
             int number = sigwaitinfo(&signals, NULL);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/names.h"
+#include "model/run.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -127,7 +128,9 @@ struct binary *binary_open(const struct store_module *module)
         return NULL;
     }
     index_symbols(binary);
-    index_units(binary);
+    /* Their lines are never shown, and unpacking libc's would take longer than all else. */
+    if (!is_system_library(text_base_name(module->path)))
+        index_units(binary);
     return binary;
 }
 

@@ -79,10 +79,11 @@ void rt_sampler_start(struct rt_thread *thread)
         return;
     int thread_id = (int)thread->location->system_id;
     sampler->cpu_ns = clock_nanoseconds(cpu_clock_of(thread_id));
-    if (start_event(sampler, thread_id))
+    /* The first perf event on a node takes 10 to 20 ms to open, and any takes longer than a short
+     * thread lives. So a timer brings the first sample, and the event takes over then. */
+    if ((timers_are_harmless() && start_timer(sampler, thread_id)) ||
+        start_event(sampler, thread_id))
         thread->location->sampling = STORE_SAMPLED_BY_EVENT;
-    else if (timers_are_harmless() && start_timer(sampler, thread_id))
-        thread->location->sampling = STORE_SAMPLED_BY_TIMER;
     thread->location->sample_rate = rt_sample_rate;
 }
 
@@ -178,6 +179,17 @@ static void record(struct rt_thread *thread, const ucontext_t *context, uint64_t
     sampler->kept++;
 }
 
+static void change_to_event(struct rt_thread *thread)
+{
+    struct rt_sampler *sampler = &thread->sampler;
+    if (!start_event(sampler, (int)thread->location->system_id)) {
+        thread->location->sampling = STORE_SAMPLED_BY_TIMER;
+        return;
+    }
+    SYS(timer_delete, sampler->timer);
+    sampler->has_timer = false;
+}
+
 bool rt_sampler_take(const siginfo_t *info, const ucontext_t *context)
 {
     /* A socket's urgent data comes as SI_KERNEL, or as POLL_PRI if the program chose so. */
@@ -189,6 +201,8 @@ bool rt_sampler_take(const siginfo_t *info, const ucontext_t *context)
     if (!thread->location ||
         ++sampler->signals & ((UINT64_C(1) << sampler->kept / SAMPLES_AT_ONE_RATE) - 1))
         return true;
+    if (sampler->signals == 1 && sampler->has_timer)
+        change_to_event(thread);
     /* Measured, because the event's period leaves out system time. */
     uint64_t cpu_ns = clock_nanoseconds(CLOCK_THREAD_CPUTIME_ID), weight = cpu_ns - sampler->cpu_ns;
     sampler->cpu_ns = cpu_ns;
