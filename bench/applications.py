@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import time
 from pathlib import Path
 from typing import Any
 
@@ -16,30 +17,39 @@ def report(bench: Bench) -> Any:
     return json.loads(bench.output([bench.stave, "report", "--format", "json"]))
 
 
-def share_in_runtime(bench: Bench, job: Words, **variables: str) -> float:
+def share_in_runtime(bench: Bench, job: Words) -> float:
     """The percentage of perf's samples that fall in Stave's own code."""
     bench.output(["perf", "record", "-q", "-e", "cpu-clock", "-F", "5000", "-o", "perf.data",
-                  *bench.measured(), *job], **variables)
+                  *bench.measured(), *job])
     table = bench.output(["perf", "report", "-i", "perf.data", "--stdio", "--sort", "dso", "-n"])
     counts = {name: int(count) for count, name in re.findall(r"%\s+(\d+)\s+(\S+)", table)}
     return 100 * counts.get("libstave-runtime.so", 0) / sum(counts.values())
 
 
-def compare(bench: Bench, label: str, job: Words, target: float, **variables: str) -> None:
-    results = bench.interleave({
-        "bare": lambda: bench.seconds(job, **variables),
-        "stave": lambda: bench.seconds([*bench.measured(), *job], **variables),
-    })
-    show_ratio(label, results["bare"], results["stave"], "s", target)
-    show("  perf's share in the runtime", [share_in_runtime(bench, job, **variables)], "%")
+def compare(bench: Bench, label: str, job: Words, own_timer: str, target: float) -> None:
+    """`own_timer` finds the seconds that the program reports for its main loop."""
+    loops: dict[str, list[float]] = {"bare": [], "stave": []}
+
+    def trial(name: str, words: Words) -> float:
+        start = time.perf_counter()
+        output = bench.output(["sh", "-c", 'exec "$@" 2>&1', "sh", *words])
+        taken = time.perf_counter() - start
+        loops[name].append(float(re.findall(own_timer, output)[0]))
+        return taken
+
+    whole = bench.interleave({"bare": lambda: trial("bare", job),
+                              "stave": lambda: trial("stave", [*bench.measured(), *job])})
+    show_ratio(label, loops["bare"], loops["stave"], "s", target)
+    show_ratio("  the whole command", whole["bare"], whole["stave"], "s")
+    show("  perf's share in the runtime", [share_in_runtime(bench, job)], "%")
     show("  events times their cost", [100 * report(bench)["run"]["overhead"]], "%")
 
 
 def lammps(bench: Bench) -> None:
-    """LAMMPS's melt example for 2,000 steps on two ranks, whole command against unmeasured"""
-    (bench.scratch / "in.melt").write_text(re.sub(r"(?m)^run\s.*", "run 2000", MELT.read_text()))
+    """LAMMPS's melt example for 1,000 steps on two ranks, by its own timer"""
+    (bench.scratch / "in.melt").write_text(re.sub(r"(?m)^run\s.*", "run 1000", MELT.read_text()))
     job = [*MPIRUN, "lmp", "-in", "in.melt", "-log", "none"]
-    compare(bench, "default settings", job, 1.01)
+    compare(bench, "default settings", job, r"Loop time of (\S+)", 1.01)
 
     bench.output([*bench.measured("--sample", "1000", "-o", "melt"), *job])
     show("samples unwound to the root", [100 * report(bench)["run"]["sampling"]["unwound"]], "%",
@@ -70,11 +80,13 @@ def prepare_water(bench: Bench) -> None:
 
 
 def gromacs(bench: Bench) -> None:
-    """GROMACS on a box of water, whole command against unmeasured"""
+    """GROMACS on a box of water, by its own timer"""
     prepare_water(bench)
     mdrun = ["mdrun", "-s", "water.tpr", "-nobackup", "-noconfout", "-notunepme", "-dlb", "no"]
-    compare(bench, "two MPI ranks", [*MPIRUN, "gmx_mpi", *mdrun, "-ntomp", "1"], 1.02)
-    compare(bench, "two OpenMP threads", ["gmx", *mdrun, "-ntmpi", "1", "-ntomp", "2"], 1.02)
+    timer = r"Time: +\S+ +(\S+)"
+    compare(bench, "two MPI ranks", [*MPIRUN, "gmx_mpi", *mdrun, "-ntomp", "1"], timer, 1.02)
+    compare(bench, "two OpenMP threads", ["gmx", *mdrun, "-ntmpi", "1", "-ntomp", "2"], timer,
+            1.02)
 
 
 def shares(bench: Bench) -> None:

@@ -1,5 +1,6 @@
 #include "adapters/compiler/sites.h"
 
+#include "runtime/arch/fast_hooks.h"
 #include "runtime/code.h"
 #include "store/format.h"
 #include "store/stub_layout.h"
@@ -33,6 +34,7 @@ bool site_is_off(uintptr_t site, enum site_kind kind)
 /* `test $constant, %eax` has the call's length, and changes only the flags, as a call may. */
 bool site_switch_off(uintptr_t site, enum site_kind kind)
 {
+    PUBLISH(arch_any_site_is_off, true);
     return is_call(site) && leads_to(site, kind) &&
            (site_seems_off(site) || rt_write_code(site - SITE_SIZE, &(uint8_t){OPCODE_TEST}, 1));
 }

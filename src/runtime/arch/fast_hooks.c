@@ -4,6 +4,8 @@
 
 _Static_assert(RT_REVIEW_INTERVAL % 256 == 0, "the entry hook tests one byte of the visits");
 
+bool arch_any_site_is_off;
+
 #define PUSH(reg) "push %%" #reg "; .cfi_adjust_cfa_offset 8\n"
 #define POP(reg) "pop %%" #reg "; .cfi_adjust_cfa_offset -8\n"
 #define SAVE PUSH(rax) PUSH(rdx) PUSH(rsi) PUSH(rdi)
@@ -92,8 +94,14 @@ __attribute__((naked, aligned(64))) void arch_fast_function_entry(void)
             "incq %c[visits](%%rcx)\n"
             "mov %%rsi, %c[top](%%rdi)\n"
             "movq $0, %c[busy](%%rdi)\n"
+            "cmpb $0, arch_any_site_is_off(%%rip)\n"
+            "jne 4f\n"
+            ".cfi_remember_state\n"
+            POP(rcx) RESTORE
+            "ret\n"
+            ".cfi_restore_state\n"
             /* Another thread may have retired the function meanwhile. */
-            "mov 40(%%rsp), %%rax\n"
+            "4: mov 40(%%rsp), %%rax\n"
             "cmpb $0xa9, -5(%%rax)\n"
             ".cfi_remember_state\n"
             POP(rcx) RESTORE

@@ -3,5 +3,10 @@
  * many registers. Whatever these cannot do, they pass untouched to the hooks written in C. */
 #pragma once
 
+#include "base/compiler.h"
+
+/* Set this before a probe is first switched off. Until then the entry need not look at its site. */
+extern HIDDEN bool arch_any_site_is_off;
+
 void arch_fast_function_entry(void);
 void arch_fast_function_return(void);
