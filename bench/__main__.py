@@ -10,7 +10,7 @@ from bench.measure import Bench
 BENCHMARKS = {
     function.__name__: function
     for function in (events.visits, events.pingpong, events.polls, events.budget, events.openmp,
-                     events.startup, applications.lammps, applications.gromacs,
+                     events.startup, events.samples, applications.lammps, applications.gromacs,
                      applications.shares)
 }
 

@@ -2,7 +2,7 @@
 
 import time
 
-from bench.measure import Bench, show_excess, show_ratio
+from bench.measure import Bench, Words, show, show_excess, show_ratio
 
 EXACT = ("--budget", "off", "--sample", "off")
 
@@ -72,16 +72,34 @@ def openmp(bench: Bench) -> None:
 
 def startup(bench: Bench) -> None:
     """What starting under Stave adds"""
-    def cold(words: list[str]) -> float:
-        time.sleep(1.2)  # so that the kernel has to switch perf events on again
-        return 1000 * bench.seconds(words)
+    wholes: dict[str, list[float]] = {"bare": [], "stave": []}
 
-    idle = bench.build("resident", "resident.c", "gcc")
-    results = bench.interleave({"bare": lambda: 1000 * bench.seconds([idle]),
-                                "stave": lambda: cold([*map(str, bench.measured()), idle])})
-    show_excess("time, all of `stave run`", results["bare"], results["stave"], "ms", 20)
+    def until_its_end(name: str, words: Words) -> float:
+        time.sleep(1.2 if name == "stave" else 0)  # the kernel switches perf events off again
+        start = time.monotonic_ns()
+        output = bench.output(words)
+        wholes[name].append((time.monotonic_ns() - start) / 1e6)
+        return (float(output.split()[-1]) - start) / 1e6
+
+    brief = bench.build("resident", "resident.c", "gcc")
+    results = bench.interleave({
+        "bare": lambda: until_its_end("bare", [brief]),
+        "stave": lambda: until_its_end("stave", [*bench.measured(), brief]),
+    })
+    show_excess("until a 50 ms program ends", results["bare"], results["stave"], "ms", 20)
+    show_excess("  until its run is read, too", wholes["bare"], wholes["stave"], "ms")
     rank = bench.build("resident-mpi", "resident.c", "mpicc.openmpi", "-DWITH_MPI")
     job = ["mpirun.openmpi", "-n", "2", rank]
     results = bench.interleave({"bare": bench.printed(job),
                                 "stave": bench.printed([*bench.measured(), *job])})
     show_excess("resident memory of a rank", results["bare"], results["stave"], "MB", 4)
+
+
+def samples(bench: Bench) -> None:
+    """What one sample costs, kernel included, from a run at 10 kHz"""
+    program = bench.build("small", "small_functions.cpp", "g++")
+    results = bench.interleave({
+        "bare": bench.printed([program]),
+        "stave": bench.printed([*bench.measured("--sample", "10000"), program]),
+    })
+    show("each", [100 * (1 - a / b) for a, b in zip(results["bare"], results["stave"])], "us")

@@ -1,5 +1,7 @@
 /* Computes until it has had 50 ms of CPU time, so that sampling has begun. Then prints the
- * megabytes that this process, or rank 0, has resident. */
+ * megabytes that this process, or rank 0, has resident, and the monotonic clock. */
+#include "timing.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +27,7 @@ int main(void)
     while (memory && rank == 0 && fgets(line, sizeof line, memory))
         if (!strncmp(line, "Rss:", 4))
             printf("%.3f\n", strtod(line + 4, NULL) * 1024 / 1e6);
+    printf("at %.0f\n", now_ns());
 #ifdef WITH_MPI
     MPI_Finalize();
 #endif
