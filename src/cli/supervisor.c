@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { WITNESS_PATIENCE_MS = 100, SHORTEST_WATCH_MS = 20, LONGEST_WATCH_MS = 1000 };
+enum { WITNESS_PATIENCE_MS = 100, SHORTEST_WATCH_MS = 100, LONGEST_WATCH_MS = 1000 };
 
 /* Terminals, launchers and batch systems signal a whole group, and then the command has its copy
  * already; a second would make mpirun quit at once, or a program write two checkpoints. The witness

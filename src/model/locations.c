@@ -10,7 +10,10 @@
 #define PROBED_VISIT_READS 2.6
 #define LIBRARY_CALL_READS 4.0
 #define UNTIMED_CALL_READS 0.4
-#define SAMPLE_S 20e-6
+#define SAMPLE_S 25e-6
+/* A call that comes after a stretch of computing finds Stave's code and data out of the caches. */
+#define COLD_CALL_S 0.6e-6
+#define COLD_AFTER_S 60e-6
 #define THREAD_START_S 150e-6
 
 static void add_repair(struct forest *forest, enum store_repair repair, uint32_t region_index)
@@ -80,6 +83,7 @@ static void add_rows(struct forest *forest, const struct tree *tree, struct loca
     double tick_s = forest->process->file->seconds_per_tick;
     double reads =
         (double)tree->stored->record->untimed * (UNTIMED_CALL_READS - LIBRARY_CALL_READS);
+    double calls = 0;
     ARRAY_EACH (node, tree->nodes) {
         const struct store_node *record = &node->record;
         unsigned tag = STORE_KEY_TAG(record->key);
@@ -90,13 +94,15 @@ static void add_rows(struct forest *forest, const struct tree *tree, struct loca
                        forest_region(forest, (uint32_t)record->key));
         } else if (record->visits || record->sum) {
             ARRAY_PUSH(location->rows, row_of(node, tick_s));
+            calls += tag == STORE_TAG_FUNCTION ? 0 : (double)record->visits;
             reads += (double)record->visits *
                      (tag == STORE_TAG_FUNCTION ? PROBED_VISIT_READS : LIBRARY_CALL_READS);
         }
     }
     if (location->kind == STORE_THREAD)
         location->overhead_s = fmax(reads, 0) * forest->process->record.read_cost / 256 * tick_s +
-                               SAMPLE_S * (double)location->sample_signals;
+                               SAMPLE_S * (double)location->sample_signals +
+                               COLD_CALL_S * fmin(calls, location->computing_s / COLD_AFTER_S);
 }
 
 static void add_operation(struct forest *forest, const struct store_operation *operation,
