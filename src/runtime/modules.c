@@ -145,7 +145,8 @@ static bool describe(const struct mapping *first, struct rt_module *module,
     return true;
 }
 
-static const struct rt_module *add_module(uintptr_t address)
+/* An unwinder's address may be garbage that points into a mapped data file, so it must be code. */
+static const struct rt_module *add_module(uintptr_t address, bool must_be_code)
 {
     struct mapping mapping, first;
     struct rt_module module;
@@ -154,8 +155,8 @@ static const struct rt_module *add_module(uintptr_t address)
         modules = sys_pages(MAX_MODULES * sizeof *modules);
     if (!modules || rt_process.stream.error || !find_mapping(address, &mapping, &first))
         return NULL;
-    if (!mapping.executable || mapping.inode != first.inode || first.offset || !first.readable ||
-        !describe(&first, &module, &record) || address >= module.end) {
+    if ((must_be_code && !mapping.executable) || mapping.inode != first.inode || first.offset ||
+        !first.readable || !describe(&first, &module, &record) || address >= module.end) {
         fileless[fileless_count % FILELESS_RANGES].start = mapping.start;
         fileless[fileless_count++ % FILELESS_RANGES].end = mapping.executable ? mapping.end : 0;
         return NULL;
@@ -191,7 +192,7 @@ static const struct rt_module *find_loaded(uintptr_t address)
     return NULL;
 }
 
-static const struct rt_module *find_or_add(uintptr_t address, bool may_wait)
+static const struct rt_module *find_or_add(uintptr_t address, bool may_wait, bool must_be_code)
 {
     const struct rt_module *module = find_loaded(address);
     for (size_t i = 0; !module && i < FILELESS_RANGES; i++)
@@ -202,7 +203,7 @@ static const struct rt_module *find_or_add(uintptr_t address, bool may_wait)
         return module;
     module = find_loaded(address);
     if (!module)
-        module = add_module(address);
+        module = add_module(address, must_be_code);
     rt_unlock(mask);
     return module;
 }
@@ -242,7 +243,7 @@ static const struct rt_module *if_trusted(const struct rt_module *module)
 
 const struct rt_module *rt_module_at(uintptr_t address, bool may_wait)
 {
-    return if_trusted(find_or_add(address, may_wait));
+    return if_trusted(find_or_add(address, may_wait, true));
 }
 
 const struct rt_module *rt_known_module(uintptr_t address)
@@ -252,7 +253,7 @@ const struct rt_module *rt_known_module(uintptr_t address)
 
 uint64_t rt_place(uintptr_t address)
 {
-    const struct rt_module *module = find_or_add(address, true);
+    const struct rt_module *module = find_or_add(address, true, false);
     return module ? STORE_PLACE(module->id, address - module->bias) : STORE_PLACE(0, address);
 }
 
