@@ -32,6 +32,10 @@ test:
 	ctest --test-dir $(BUILD)-sanitized --output-on-failure
 	STAVE_TEST_BUILD=$(BUILD) scripts/run-tests $(PYTHON) $(PYTEST_FLAGS)
 
+# Longer checks, or ones that need root or a GPU: `make test-gpu` runs scripts/test-gpu, and so on.
+test-%:
+	STAVE_TEST_BUILD=$(BUILD) scripts/$@
+
 bench:
 	@scripts/install-packages build demo test web bench
 	@$(MAKE) node_modules

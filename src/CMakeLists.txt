@@ -91,7 +91,7 @@ set_source_files_properties(${replay_sources} PROPERTIES COMPILE_OPTIONS -fno-tr
 target_link_libraries(stave-offline PUBLIC PkgConfig::OFFLINE Zydis -l:libstdc++.so.6 m ${CMAKE_DL_LIBS})
 if(STAVE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-  target_compile_options(stave-offline PUBLIC ${sanitizers})
+  target_compile_options(stave-offline PUBLIC ${sanitizers} -O1)
   target_link_options(stave-offline PUBLIC ${sanitizers})
 endif()
 
