@@ -10,7 +10,7 @@ sources_in(runtime_sources runtime adapters)
 list(FILTER runtime_sources EXCLUDE REGEX "/adapters/(io|memory|[^/]*/module)/[^/]*$")
 add_library(stave-core OBJECT ${runtime_sources}
   counters/opening.c counters/papi.c counters/plan.c counters/reader.c
-  base/launcher.c base/proc.c base/programs.c base/programs.c base/secrets.c base/text.c store/clock.c
+  base/launcher.c base/proc.c base/programs.c base/secrets.c base/text.c store/clock.c
   store/events.c store/rules.c store/trace_room.c store/writer.c)
 target_compile_options(stave-core PRIVATE -mgeneral-regs-only)
 set_source_files_properties(runtime/freestanding.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
@@ -61,24 +61,12 @@ foreach(header stave.h stave.f90 read.h plugin.h counters.h stave_counters.f90)
   configure_file(../include/stave/${header} ${PROJECT_BINARY_DIR}/include/stave/${header} COPYONLY)
 endforeach()
 
-find_program(GFORTRAN gfortran)
-if(GFORTRAN)
-  foreach(name stave stave_counters)
-    set(module ${PROJECT_BINARY_DIR}/include/stave/${name}.mod)
-    add_custom_command(OUTPUT ${module} DEPENDS ../include/stave/${name}.f90
-      WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/include/stave
-      COMMAND ${GFORTRAN} -fsyntax-only ${name}.f90 COMMAND ${CMAKE_COMMAND} -E touch ${name}.mod)
-    add_custom_target(${name}-fortran-module ALL DEPENDS ${module})
-  endforeach()
-endif()
-
 add_executable(stave-agent agent/main.c)
 set_target_properties(stave-agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
 # The offline half.
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(OFFLINE REQUIRED IMPORTED_TARGET libdw libelf yajl otf2 expat libarchive zlib ncursesw
-  inih libmicrohttpd libzstd libprotobuf-c)
+pkg_check_modules(OFFLINE REQUIRED IMPORTED_TARGET libdw libelf yajl zlib)
 sources_in(offline_sources base store counters model formats analysis views)
 list(FILTER offline_sources EXCLUDE REGEX "/counters/library/[^/]*$")
 include(views/html/assets.cmake)
@@ -88,7 +76,7 @@ set_target_properties(stave-offline PROPERTIES POSITION_INDEPENDENT_CODE ON C_VI
 # Vector copies of records that were only just built must wait for those stores.
 sources_in(replay_sources model/replay analysis/waits)
 set_source_files_properties(${replay_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
-target_link_libraries(stave-offline PUBLIC PkgConfig::OFFLINE Zydis -l:libstdc++.so.6 m ${CMAKE_DL_LIBS})
+target_link_libraries(stave-offline PUBLIC PkgConfig::OFFLINE -l:libstdc++.so.6 m ${CMAKE_DL_LIBS})
 if(STAVE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   target_compile_options(stave-offline PUBLIC ${sanitizers} -O1)
@@ -99,6 +87,8 @@ sources_in(cli_sources attach cli)
 list(FILTER cli_sources EXCLUDE REGEX "/main.c$")
 add_library(stave-commands STATIC ${cli_sources})
 target_link_libraries(stave-commands PUBLIC stave-offline)
+include(libraries.cmake)
+
 add_executable(stave cli/main.c)
 target_link_libraries(stave PRIVATE stave-commands)
 
@@ -133,11 +123,38 @@ endforeach()
 install(TARGETS stave-counters DESTINATION lib)
 install(DIRECTORY ../share/counters DESTINATION share/stave)
 
+find_program(GFORTRAN gfortran)
+decide_on(FORTRAN ${GFORTRAN})
+if(WITH_FORTRAN)
+  foreach(name stave stave_counters)
+    set(module ${PROJECT_BINARY_DIR}/include/stave/${name}.mod)
+    add_custom_command(OUTPUT ${module} DEPENDS ../include/stave/${name}.f90
+      WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/include/stave
+      COMMAND ${GFORTRAN} -fsyntax-only ${name}.f90 COMMAND ${CMAKE_COMMAND} -E touch ${name}.mod)
+    add_custom_target(${name}-fortran-module ALL DEPENDS ${module})
+  endforeach()
+endif()
+
 # What only one adapter, format or analysis needs is said in its own folder.
 file(GLOB parts CONFIGURE_DEPENDS */*/build.cmake)
+if(DEFINED STAVE_WITH_CUDA AND NOT STAVE_WITH_CUDA)
+  list(FILTER parts EXCLUDE REGEX /cuda/build.cmake$)
+endif()
 foreach(part ${parts})
   include(${part})
 endforeach()
+if(TARGET stave-cuda)
+  set(has_cuda TRUE)
+endif()
+decide_on(CUDA "${has_cuda}")
+
+# What an earlier configuration of this tree has left would pass for the feature.
+if(NOT WITH_FORTRAN)
+  file(REMOVE ${PROJECT_BINARY_DIR}/include/stave/stave.mod ${PROJECT_BINARY_DIR}/include/stave/stave_counters.mod)
+endif()
+if(NOT WITH_CUDA)
+  file(REMOVE ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libstave-cuda.so)
+endif()
 
 add_executable(dump ../examples/dump.c)
 set_target_properties(dump PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)

@@ -1,5 +1,6 @@
 /* stave check */
 #include "analysis/check.h"
+#include "base/libraries.h"
 #include "base/programs.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -244,6 +245,8 @@ static struct error *choose_engine(char **words, const char **engine)
         return error_new(
             "--engine needs valgrind, which is not on the PATH; install it (on Debian: apt "
             "install valgrind), or build the program with -fsanitize=address or thread");
+    if (valgrind)
+        TRY(error_wrap(library_require(LIBRARY_EXPAT), "only --engine none works"));
     *engine = settings.engine == ENGINE_NONE       ? "none"
               : !valgrind                          ? "missing"
               : settings.engine == ENGINE_HELGRIND ? "helgrind"

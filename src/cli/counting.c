@@ -1,6 +1,7 @@
 #include "cli/counting.h"
 
 #include "base/buffer.h"
+#include "base/libraries.h"
 #include "cli/installation.h"
 #include "cli/topology.h"
 #include "counters/papi.h"
@@ -101,14 +102,17 @@ void counting_check(const struct screen *screen, const char *good, const char *n
     }
     error_free(error);
     const struct {
-        bool is_there;
+        bool is_usable, is_there;
         const char *name, *use;
-    } libraries[] = {{native_names_are_known(), "libpfm4", "the CPU's native event names"},
-                     {papi_load(), "libpapi", "the events of PAPI's components"},
-                     {topology_is_available(), "libhwloc", "`stave counters --topology`"}};
+    } libraries[] = {{library_is_built_in(LIBRARY_PFM), native_names_are_known(), "libpfm4",
+                      "the CPU's native event names"},
+                     {true, papi_load(), "libpapi", "the events of PAPI's components"},
+                     {library_is_built_in(LIBRARY_HWLOC), topology_is_available(), "libhwloc",
+                      "`stave counters --topology`"}};
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
-        screen_say(screen, STYLE_PLAIN, libraries[i].is_there ? good : note, "%s is %s %s",
-                   libraries[i].name,
-                   libraries[i].is_there ? "there, for" : "missing; install it for",
-                   libraries[i].use);
+        if (libraries[i].is_usable)
+            screen_say(screen, STYLE_PLAIN, libraries[i].is_there ? good : note, "%s is %s %s",
+                       libraries[i].name,
+                       libraries[i].is_there ? "there, for" : "missing; install it for",
+                       libraries[i].use);
 }

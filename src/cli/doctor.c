@@ -1,6 +1,7 @@
 /* stave doctor */
 #include "attach/tap.h"
 #include "base/buffer.h"
+#include "base/libraries.h"
 #include "cli/command.h"
 #include "cli/compiler.h"
 #include "cli/counting.h"
@@ -67,8 +68,8 @@ static struct error *try_probe(char *directory)
 static void check_patching(const struct screen *screen)
 {
     char directory[] = ".stave-doctor-XXXXXX";
-    if (!mkdtemp(directory))
-        return; /* check_measuring has said so */
+    if (!library_is_built_in(LIBRARY_ZYDIS) || !mkdtemp(directory))
+        return; /* another check says so */
     struct error *error = try_probe(directory);
     nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     if (error)
@@ -212,6 +213,21 @@ static void check_valgrind(const struct screen *screen)
                    "built with a sanitizer (on Debian: apt install valgrind)");
 }
 
+static void check_libraries(const struct screen *screen)
+{
+    AUTO_BUFFER present = {0};
+    for (enum library library = 0; library < LIBRARY_COUNT; library++) {
+        struct error *error = library_require(library);
+        if (error)
+            screen_say(screen, STYLE_PLAIN, NOTE, "%s", error->message);
+        else
+            buffer_add(&present, "%s%s", present.length ? ", " : "", library_name(library));
+        error_free(error);
+    }
+    if (present.length)
+        screen_say(screen, STYLE_PLAIN, GOOD, "built with %s", present.text);
+}
+
 static struct error *execute(char **words, int *status)
 {
     (void)status;
@@ -233,6 +249,8 @@ static struct error *execute(char **words, int *status)
     counting_check(&screen, GOOD, NOTE);
     screen_say(&screen, STYLE_STRONG, "", "GPUs");
     gpu_check(&screen, GOOD, NOTE);
+    screen_say(&screen, STYLE_STRONG, "", "Optional libraries");
+    check_libraries(&screen);
     return NULL;
 }
 

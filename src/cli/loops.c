@@ -1,5 +1,6 @@
 /* stave loops */
 #include "views/loops.h"
+#include "base/libraries.h"
 
 #include "cli/command.h"
 #include "cli/output.h"
@@ -105,6 +106,7 @@ static struct error *execute(char **words, int *status)
     (void)status;
     if (words[0] && words[1])
         return error_new("loops takes one run, but '%s' follows '%s'", words[1], words[0]);
+    TRY(library_require(LIBRARY_ZYDIS));
     ARRAY_EACH (path, settings.binaries.values) {
         if (access(*path, R_OK))
             return error_new("--binary: cannot read %s: %s", *path, strerror(errno));

@@ -32,6 +32,9 @@ MUST_USE struct error *catalog_load(struct catalog *catalog, const char *own);
 
 MUST_USE struct error *catalog_read_file(struct catalog *catalog, const char *path);
 
+/* What a name is listed under in the index. The caller frees it. */
+char *catalog_key(const char *name);
+
 /* Letter case does not matter. Null if there is none. */
 const struct definition *catalog_find(const struct catalog *catalog, const char *name);
 

@@ -1,4 +1,5 @@
 /* Why something cannot be counted, and what to do about it. */
+#include "base/libraries.h"
 #include "base/options.h"
 #include "counters/lookup.h"
 
@@ -7,7 +8,10 @@
 #include <string.h>
 
 #define SEE_THE_LIST "`stave counters` lists what can be counted here"
-#define INSTALL_LIBPFM "install libpfm4, or name its file in STAVE_LIBPFM"
+#define INSTALL_LIBPFM(purpose)                                        \
+    (library_is_built_in(LIBRARY_PFM)                                  \
+         ? purpose "install libpfm4, or name its file in STAVE_LIBPFM" \
+         : purpose "build Stave again with libpfm4 (on Debian: libpfm4-dev)")
 
 const char *cause_name(enum obstacle_cause cause)
 {
@@ -100,7 +104,7 @@ struct obstacle obstacle_in_words(struct machine *machine, struct obstacle obsta
         arena_format(&machine->strings, "the name %s is unknown, and the nearest is %s",
                      search.typed, search.nearest),
         native_names_are_known() ? "`stave counters --all` lists the names"
-                                 : "for the CPU's native names, " INSTALL_LIBPFM};
+                                 : INSTALL_LIBPFM("for the CPU's native names, ")};
 }
 
 struct obstacle obstacle_worse(struct obstacle first, struct obstacle second)
@@ -131,8 +135,9 @@ struct obstacle obstacle_of_definition(struct machine *machine, const struct def
     if (!machine->core_kinds)
         return obstacle_without_pmu();
     if (!native_names_are_known())
-        return (struct obstacle){
-            CAUSE_NO_LIBRARY, "libpfm4 is missing, which knows the CPU's events", INSTALL_LIBPFM};
+        return (struct obstacle){CAUSE_NO_LIBRARY,
+                                 "libpfm4 is missing, which knows the CPU's events",
+                                 INSTALL_LIBPFM("")};
     return (struct obstacle){
         CAUSE_NOT_ON_THIS_MACHINE, "Stave knows no event for it on this CPU",
         "define it in a file of your own, from the events that `stave counters --all` lists"};

@@ -2,10 +2,10 @@
 
 #include "base/varint.h"
 #include "formats/perfetto/perfetto.h"
+#include "formats/streams/zstd.h"
 
 #include <inttypes.h>
 #include <zlib.h>
-#include <zstd.h>
 
 enum { LONGEST_MIB = 64, PIECE = 256 << 10, POOL = 64 << 10 };
 
@@ -94,33 +94,32 @@ bool packets_recognise(const struct input *input)
     return is_known;
 }
 
-/* False if the bytes are damaged, or too many. */
-static bool open_packed(struct stream *stream, ProtobufCBinaryData packed, bool is_zstd,
+/* False if the bytes are damaged, or too many. It frees `zstd`, which is null for zlib's. */
+static bool open_packed(struct stream *stream, ProtobufCBinaryData packed, struct ZSTD_DCtx_s *zstd,
                         size_t *size)
 {
     z_stream zlib = {packed.data, (uInt)packed.len};
-    ZSTD_DStream *zstd = is_zstd ? ZSTD_createDStream() : NULL;
-    ZSTD_inBuffer in = {packed.data, packed.len};
-    bool goes_on = is_zstd ? zstd != NULL : inflateInit2(&zlib, 32 + MAX_WBITS) == Z_OK;
+    struct zstd_bytes in = {packed.data, packed.len};
+    bool goes_on = zstd || inflateInit2(&zlib, 32 + MAX_WBITS) == Z_OK;
     bool is_whole = false;
     for (*size = 0; goes_on && !is_whole && *size < (size_t)LONGEST_MIB << 20;) {
         ARRAY_EXTEND(stream->opened, *size + PIECE);
-        ZSTD_outBuffer out = {stream->opened.items + *size, PIECE};
-        if (is_zstd) {
-            size_t status = ZSTD_decompressStream(zstd, &out, &in);
-            is_whole = !status && in.pos == in.size;
-            goes_on = !ZSTD_isError(status) && (out.pos || in.pos < in.size);
+        struct zstd_bytes out = {stream->opened.items + *size, PIECE};
+        if (zstd) {
+            enum zstd_step step = zstd_unpack(zstd, &in, &out);
+            is_whole = step == ZSTD_STEP_ENDED_FRAME && in.used == in.size;
+            goes_on = step != ZSTD_STEP_FAILED && (out.used || in.used < in.size);
         } else {
-            zlib.next_out = out.dst;
+            zlib.next_out = out.bytes;
             zlib.avail_out = PIECE;
             int status = inflate(&zlib, Z_NO_FLUSH);
-            out.pos = PIECE - zlib.avail_out;
+            out.used = PIECE - zlib.avail_out;
             is_whole = status == Z_STREAM_END;
             goes_on = status == Z_OK;
         }
-        *size += out.pos;
+        *size += out.used;
     }
-    ZSTD_freeDStream(zstd);
+    zstd_unpacker_free(zstd);
     inflateEnd(&zlib);
     return is_whole;
 }
@@ -135,8 +134,10 @@ static struct error *take_packet(struct stream *stream, const uint8_t *bytes, si
         return stream->take(stream->context, packet);
     if (is_inner)
         return error_new("a compressed packet holds another");
-    if (!open_packed(stream, packet->has_zstd ? packet->zstd : packet->deflated, packet->has_zstd,
-                     &size))
+    struct ZSTD_DCtx_s *zstd = NULL;
+    if (packet->has_zstd)
+        TRY(zstd_unpacker_new(&zstd));
+    if (!open_packed(stream, zstd ? packet->zstd : packet->deflated, zstd, &size))
         return error_new("the compressed packet is damaged, or holds more than %d MiB",
                          LONGEST_MIB);
     stream->all_opened += size;

@@ -5,9 +5,6 @@
 
 #include "perfetto.pb-c.h"
 
-/* The format has no mark, so this goes by whether the first packets are Perfetto's. */
-bool packets_recognise(const struct input *input);
-
 /* A packet lasts for the call. Errors get the file and the byte put before them. A last packet that
  * is not whole only sets `was_cut`. */
 MUST_USE struct error *packets_read(const struct input *input,

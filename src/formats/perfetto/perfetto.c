@@ -1,7 +1,5 @@
 #include "formats/perfetto/perfetto.h"
 
-#include "formats/perfetto/packets.h"
-
 const struct format perfetto_format = {
     .name = "perfetto",
     .title = "Perfetto",
