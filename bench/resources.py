@@ -27,7 +27,10 @@ def io(bench: Bench) -> None:
                     *bench.paired([*bench.measured("--io"), program, shape]), "ns", 100)
     show_excess("  write, with --trace",
                 *bench.paired([*bench.measured("--io", "--trace"), program, "write"]), "ns")
-    show_excess("  an open and its close",
-                *bench.paired([*bench.measured("--io"), program, "open"]), "ns")
+    (bench.scratch / "link").symlink_to("opened")
+    for label, path in (("absolute", bench.scratch / "opened"), ("relative", "opened"),
+                        ("new, or through a link", "link")):
+        show_excess(f"open and close: {label}",
+                    *bench.paired([*bench.measured("--io"), program, "open", path]), "ns", 200)
     show_excess("  fwrite, without --io",
                 *bench.paired([*bench.measured(), program, "fwrite"]), "ns")

@@ -69,6 +69,12 @@ def test_descriptors_are_followed_and_only_files_count(measure, program):
     assert "\033" not in report.text() + report.process.stderr
 
 
+def test_a_file_that_is_opened_again_keeps_its_row(measure, program, tmp_path):
+    rows = measure(program, "reopen", options=IO).json["io"]["files"]
+    assert {row["name"]: (row["opens"], row["bytes_written"]) for row in rows} == {
+        str(tmp_path / "log"): (9, 21), str(tmp_path / "inner" / "log"): (9, 2100)}
+
+
 def test_threads_and_signal_handlers(measure, program):
     report = measure(program, "threads", options=IO, exact=False)
     assert moved(report) == {"shared.dat": (0, 240000)}

@@ -18,7 +18,7 @@ struct functions {
     int (*close)(int);
 };
 
-static const char *shape;
+static const char *shape, *opened;
 static FILE *sink;
 
 static struct functions look_up(void *where)
@@ -57,9 +57,9 @@ __attribute__((noinline)) static double batch(const struct functions *with, void
     else if (!strcmp(shape, "fwrite"))
         for (int i = 0; i < CALLS; i++)
             with->fwrite(record, 1, sizeof record, sink);
-    else if (!strcmp(shape, "open"))
+    else if (opened)
         for (int i = 0; i < CALLS; i++)
-            with->close(with->open("/dev/null", O_RDONLY));
+            with->close(with->open(opened, O_RDONLY | O_CREAT, 0600));
     else
         mix(with, live);
     return (now_ns() - start) / CALLS;
@@ -70,7 +70,7 @@ static void *compare(void *unused)
     struct functions own = look_up(dlopen("libc.so.6", RTLD_LAZY)), bound = look_up(RTLD_DEFAULT);
     static __thread void *live[2][LIVE];
     double baseline[BATCHES], rival[BATCHES];
-    size_t batches = !strcmp(shape, "open") ? BATCHES / 20 : BATCHES;
+    size_t batches = opened ? BATCHES / 20 : BATCHES;
     for (size_t i = 0; i < batches; i++) {
         baseline[i] = batch(&own, live[0], DEPTH);
         rival[i] = batch(&bound, live[1], DEPTH);
@@ -82,6 +82,7 @@ static void *compare(void *unused)
 int main(int argc, char **argv)
 {
     shape = argc > 1 ? argv[1] : "";
+    opened = argc > 2 ? argv[2] : NULL;
     sink = fopen("/dev/null", "w");
     pthread_t other;
     int has_other = !strcmp(shape, "threads") && !pthread_create(&other, NULL, compare, NULL);

@@ -152,6 +152,31 @@ APART static void many_files(void)
     }
 }
 
+static void add_to(int folder, const char *path, size_t bytes)
+{
+    int fd = openat(folder, path, O_WRONLY | O_CREAT | O_APPEND, 0600);
+    CHECK(write(fd, buffer, bytes) == (ssize_t)bytes && !close(fd));
+}
+
+/* One spelling stands for two files, and each file has several spellings. */
+APART static void reopen(void)
+{
+    CHECK(!mkdir("inner", 0700) && !symlink("inner/log", "link"));
+    int inner = open("inner", O_RDONLY);
+    char *whole = realpath(".", NULL);
+    for (int i = 0; i < 3; i++) {
+        add_to(AT_FDCWD, "log", 1);
+        add_to(AT_FDCWD, "./log", 2);
+        add_to(inner, "log", 100);
+        add_to(AT_FDCWD, "link", 200);
+        CHECK(!fchdir(inner));
+        add_to(AT_FDCWD, "log", 400);
+        add_to(AT_FDCWD, "../log", 4);
+        CHECK(!chdir(whole));
+    }
+    free(whole);
+}
+
 int main(int argc, char **argv)
 {
     const char *way = argc > 1 ? argv[1] : "";
@@ -165,6 +190,8 @@ int main(int argc, char **argv)
         threads();
     } else if (!strcmp(way, "slow")) {
         log_steps();
+    } else if (!strcmp(way, "reopen")) {
+        reopen();
     } else if (!strcmp(way, "many")) {
         many_files();
     }

@@ -97,11 +97,11 @@ void io_leave_copy(enum io_function function, int64_t slot, uint32_t from, uint3
     leave(function, slot, from, to, bytes);
 }
 
-void io_leave_open(enum io_function function, int64_t slot, bool entered, int fd)
+void io_leave_open(enum io_function function, int64_t slot, bool entered, int fd, const char *path)
 {
     io_forget(fd);
     if (entered)
-        io_leave(function, slot, io_file_of(fd), IO_NO_BYTES);
+        io_leave(function, slot, io_file_opened(fd, path), IO_NO_BYTES);
 }
 
 /* So that a run with no I/O at all can be told from one that did not look. */

@@ -41,7 +41,7 @@ void io_leave_copy(enum io_function function, int64_t slot, uint32_t from, uint3
                    int64_t bytes);
 
 /* Notes a new descriptor, which may be -1, whether or not its call was `entered`. */
-void io_leave_open(enum io_function function, int64_t slot, bool entered, int fd);
+void io_leave_open(enum io_function function, int64_t slot, bool entered, int fd, const char *path);
 
 /* Adds to the open node, during an update. */
 void io_count_call(struct rt_thread *thread, uint32_t access, uint64_t ticks);
@@ -61,10 +61,10 @@ ALWAYS_INLINE uint32_t io_programs_file(int fd)
     if (entered)                                                        \
     io_leave(IO_##function, ARCH_RETURN_SLOT(), file, (int64_t)(bytes))
 
-#define IO_OPEN(function, call, fd)                             \
+#define IO_OPEN(function, call, fd, path)                       \
     bool entered = io_enter(IO_##function, ARCH_RETURN_SLOT()); \
     __auto_type result = call;                                  \
-    io_leave_open(IO_##function, ARCH_RETURN_SLOT(), entered, fd)
+    io_leave_open(IO_##function, ARCH_RETURN_SLOT(), entered, fd, path)
 
 /* Another thread may look the descriptor up while it is closed. */
 #define IO_CLOSE(function, fd, call)                                    \

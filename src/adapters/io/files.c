@@ -18,19 +18,26 @@ struct file {
 
 uint32_t io_descriptors[IO_MOST_DESCRIPTORS];
 
-/* All of this is under the lock. */
+/* All of this changes under the lock. The lists only grow, so `find` needs none. */
 static struct file *files[NAME_LISTS];
 static uint32_t file_count;
 static unsigned descriptor_end;
 
 static struct file **list_for(const char *name)
 {
-    return &files[hash_bytes(HASH_SEED, name, strlen(name)) % NAME_LISTS];
+    size_t length = strlen(name), at = 0;
+    uint64_t hash = HASH_SEED;
+    for (uint64_t word; at + sizeof word <= length; at += sizeof word) {
+        __builtin_memcpy(&word, name + at, sizeof word);
+        hash = (hash ^ word) * HASH_MULTIPLIER;
+        hash ^= hash >> 32;
+    }
+    return &files[hash_bytes(hash, name + at, length - at) % NAME_LISTS];
 }
 
 static uint32_t find(const char *name)
 {
-    for (const struct file *file = *list_for(name); file; file = file->next)
+    for (const struct file *file = OBSERVE(*list_for(name)); file; file = file->next)
         if (!strcmp(file->name, name))
             return file->id;
     return IO_NO_FILE;
@@ -50,7 +57,7 @@ static uint32_t find_or_add(const char *name)
         return IO_NO_FILE;
     *file = (struct file){*list, ++file_count};
     memcpy(file->name, name, size);
-    *list = file;
+    PUBLISH(*list, file);
     return file->id;
 }
 
@@ -89,6 +96,34 @@ uint32_t io_find_file(int fd)
     descriptor_end = MAX(descriptor_end, (unsigned)fd + 1);
     PUBLISH(io_descriptors[fd], file + 1);
     rt_unlock(mask);
+    return file;
+}
+
+/* Known names are whole and without links, so a path that spells one needs no resolving. */
+static uint32_t find_spelled(const char *path)
+{
+    if (*path == '/')
+        return find(path);
+    char whole[512];
+    long size = SYS(getcwd, whole, sizeof whole);
+    path = text_after(path, "./") ? path + 2 : path;
+    size_t rest = strlen(path) + 1;
+    if (size <= 0 || (size_t)size + rest > sizeof whole)
+        return IO_NO_FILE;
+    whole[size - 1] = '/';
+    memcpy(whole + size, path, rest);
+    return find(whole);
+}
+
+uint32_t io_file_opened(int fd, const char *path)
+{
+    /* A descriptor past the end has to move it, which takes the lock. */
+    uint32_t file = path && fd > STDERR_FILENO && (unsigned)fd < OBSERVE(descriptor_end)
+                        ? find_spelled(path)
+                        : IO_NO_FILE;
+    if (!file || !rt_process_own())
+        return io_file_of(fd);
+    PUBLISH(io_descriptors[fd], file + 1);
     return file;
 }
 

@@ -20,6 +20,10 @@ ALWAYS_INLINE uint32_t io_file_of(int fd)
     return LIKELY(known) ? known - 1 : io_find_file(fd);
 }
 
+/* The same for one that was just opened. `path` is null unless it is absolute or starts from the
+ * working directory. */
+uint32_t io_file_opened(int fd, const char *path);
+
 /* Returns the file that it was known to stand for. */
 ALWAYS_INLINE uint32_t io_forget(int fd)
 {

@@ -61,7 +61,12 @@ WITH_64(CONTROL, fallocate, fallocate, int, (int fd, int how, off_t at, off_t n)
 WITH_64(CONTROL, posix_fallocate, posix_fallocate, int, (int fd, off_t at, off_t n), (fd, at, n))
 
 #define OPEN(name, function, parameters, arguments) \
-    IO_WRAPPER(int, name, parameters, IO_OPEN(function, RT_NEXT(name) arguments, result))
+    IO_WRAPPER(int, name, parameters,               \
+               IO_OPEN(function, RT_NEXT(name) arguments, result, PATH_OF_##function))
+#define PATH_OF_open path
+#define PATH_OF_creat path
+#define PATH_OF_openat (result >= 0 && (at == AT_FDCWD || *path == '/') ? path : NULL)
+#define PATH_OF_mkstemp NULL
 
 /* The argument after `flags`. Where there is none, nobody looks at it. */
 #define MODE                                \

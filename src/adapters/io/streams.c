@@ -77,14 +77,15 @@ EXPORT void rewind(FILE *stream)
     (void)result;
 }
 
-#define OPEN(name, function, parameters, arguments)                                      \
-    IO_WRAPPER(FILE *, name, parameters,                                                 \
-               IO_OPEN(function, RT_NEXT(name) arguments, io_stream_descriptor(result))) \
-    IO_WRAPPER(FILE *, name##64, parameters,                                             \
-               IO_OPEN(function, RT_NEXT(name##64) arguments, io_stream_descriptor(result)))
-OPEN(fopen, fopen, (const char *path, const char *mode), (path, mode))
-OPEN(tmpfile, tmpfile, (void), ())
-OPEN(freopen, freopen, (const char *path, const char *mode, FILE *stream),
+#define OPEN(name, function, spelled, parameters, arguments)                                      \
+    IO_WRAPPER(FILE *, name, parameters,                                                          \
+               IO_OPEN(function, RT_NEXT(name) arguments, io_stream_descriptor(result), spelled)) \
+    IO_WRAPPER(                                                                                   \
+        FILE *, name##64, parameters,                                                             \
+        IO_OPEN(function, RT_NEXT(name##64) arguments, io_stream_descriptor(result), spelled))
+OPEN(fopen, fopen, path, (const char *path, const char *mode), (path, mode))
+OPEN(tmpfile, tmpfile, NULL, (void), ())
+OPEN(freopen, freopen, path, (const char *path, const char *mode, FILE *stream),
      (path, mode, (io_forget(io_stream_descriptor(stream)), stream)))
 
 #define CLOSE(name)                                                                \
