@@ -4,26 +4,9 @@ import json
 import re
 
 from bench.applications import MPIRUN, forget_runs
-from bench.measure import Bench, Trial, Words, medians_of, show
+from bench.measure import PROGRAMS, Bench, Trial, Words, medians_of, show
 
-# Most atoms lie in the first rank's half of the box, until `balance` moves the border.
-SLAB = """
-units lj
-atom_style atomic
-processors 2 1 1
-lattice fcc 0.8442
-region box block 0 40 0 12 0 12
-create_box 1 box
-region slab block 1 22 INF INF INF INF
-create_atoms 1 region slab
-mass 1 1.0
-velocity all create 0.1 87287 loop geom
-pair_style lj/cut 2.5
-pair_coeff 1 1 1.0 1.0 2.5
-fix 1 all nve
-%s
-run 200
-"""
+SLAB = PROGRAMS.parent.parent / "examples" / "in.slab"
 
 
 def compare(bench: Bench, label: str, job: Words, change: Words, fixed: Trial) -> None:
@@ -57,8 +40,9 @@ def predictions(bench: Bench) -> None:
         compare(bench, label, [*launcher, program, example], change,
                 bench.printed([*launcher, plain, example, "fixed"]))
 
-    (bench.scratch / "in.uneven").write_text(SLAB % "")
-    (bench.scratch / "in.even").write_text(SLAB % "balance 1.0 shift x 20 1.0")
+    (bench.scratch / "in.uneven").write_text(SLAB.read_text())
+    (bench.scratch / "in.even").write_text(
+        SLAB.read_text().replace("\nrun ", "\nbalance 1.0 shift x 20 1.0\nrun "))
     lammps = [*MPIRUN, "lmp", "-log", "none", "-in"]
 
     def loop_time() -> float:

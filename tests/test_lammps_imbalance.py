@@ -3,25 +3,12 @@
 import re
 
 from analysed import Analysis
-from harness import mpirun
+from harness import ROOT, mpirun
 
 # Few and long steps, so that a loaded machine adds little at each exchange.
-SLAB = """
-units lj
-atom_style atomic
-processors 2 1 1
-lattice fcc 0.8442
-region box block 0 40 0 18 0 18
-create_box 1 box
-region slab block 1 22 INF INF INF INF
-create_atoms 1 region slab
-mass 1 1.0
-velocity all create 0.1 87287 loop geom
-pair_style lj/cut 2.5
-pair_coeff 1 1 1.0 1.0 2.5
-fix 1 all nve
-run 30
-"""
+SLAB = "variable side index 18
+variable steps index 30
+" + (ROOT / "examples/in.slab").read_text()
 MOVE = "displace_atoms all move 20 0 0\nrun 30\n"
 
 

@@ -30,7 +30,6 @@ struct blockage {
 /* Looks at the job that has the most blocked ranks. */
 void blockage_find(struct blockage *blockage, const struct run *run);
 void blockage_free(struct blockage *blockage);
-#define AUTO_BLOCKAGE CLEANUP(blockage_free) struct blockage
 
 /* The thread that tells best what a process is doing: the one that has been in MPI for longest, or
  * else the first. */

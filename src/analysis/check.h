@@ -17,4 +17,3 @@ struct suppressions {
     struct arena strings;
 };
 MUST_USE struct error *suppressions_read(struct suppressions *suppressions, const char *path);
-void suppressions_free(struct suppressions *suppressions);

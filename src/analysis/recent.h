@@ -40,4 +40,3 @@ struct recent {
 /* Without an earlier reading, it covers the whole run. */
 void recent_find(struct recent *recent, const struct run *run, const struct reading *earlier);
 void recent_free(struct recent *recent);
-#define AUTO_RECENT CLEANUP(recent_free) struct recent

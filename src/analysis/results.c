@@ -20,14 +20,6 @@ bool results_next(const struct diagnosis *diagnosis, struct result_row *row)
     return true;
 }
 
-double result_of_class(const struct result_row *row, enum quantity_class class)
-{
-    double sum = 0;
-    for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
-        sum += quantities[quantity].class == class ? row->values[quantity] : 0;
-    return sum;
-}
-
 /* Parts come after their parents. */
 void result_nest(struct result_row *row)
 {

@@ -13,8 +13,6 @@ struct result_row {
 /* False after the last row. */
 bool results_next(const struct diagnosis *diagnosis, struct result_row *row);
 
-double result_of_class(const struct result_row *row, enum quantity_class class);
-
 /* Makes each value include its parts, as Scalasca's do. */
 void result_nest(struct result_row *row);
 

@@ -21,8 +21,5 @@ struct stave_run {
 struct stave_error *api_attempt(struct stave_run *run, struct error *(*work)(void *context),
                                 void *context);
 
-/* Passes null through. */
-struct stave_error *api_error(struct error *error);
-
 void api_translate(const struct event *events, size_t count, uint32_t location,
                    struct stave_event *out);

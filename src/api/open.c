@@ -10,7 +10,7 @@
 /* For when there is no memory to make one. */
 static struct error no_memory = {(char[]){"out of memory"}};
 
-struct stave_error *api_error(struct error *error)
+static struct stave_error *api_error(struct error *error)
 {
     return (struct stave_error *)error;
 }

@@ -23,7 +23,7 @@ static pid_list list_numbers(const char *path)
     return numbers;
 }
 
-pid_list list_processes(void)
+static pid_list list_processes(void)
 {
     return list_numbers("/proc");
 }

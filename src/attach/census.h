@@ -5,8 +5,7 @@
 
 typedef ARRAY(int) pid_list;
 
-/* The numbers in /proc, or in /proc/PID/task. The caller frees the items. */
-pid_list list_processes(void);
+/* The numbers in /proc/PID/task. The caller frees the items. */
 pid_list list_threads(int pid);
 
 /* A file of strings, such as `cmdline`, as a null-terminated array that lives in the arena. */

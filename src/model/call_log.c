@@ -9,17 +9,9 @@ enum { MOST_FUNCTIONS = 1024 };
 
 static size_t list_length(const struct logged_call *call, size_t position)
 {
-    switch (call->function->letters[position]) {
-    case STORE_ARG_COUNTS:
-    case STORE_ARG_OFFSETS:
-    case STORE_ARG_DISPLACEMENTS:
-    case STORE_ARG_BYTE_OFFSETS:
-    case STORE_ARG_TYPES:
-    case STORE_ARG_REQUESTS:
-        return (size_t)MIN(MAX(call->values[position], 0), STORE_MAX_RECORD);
-    default:
-        return 0;
-    }
+    return store_argument_is_list(call->function->letters[position])
+               ? (size_t)MIN(MAX(call->values[position], 0), STORE_MAX_RECORD)
+               : 0;
 }
 
 static size_t words_before_list(const struct logged_call *call, size_t position)
@@ -48,9 +40,10 @@ static void define_function(struct call_log *log, const struct store_function *r
     memcpy(function->letters, record->letters, STORE_MOST_ARGUMENTS);
     function->verb = record->verb < STORE_VERB_END ? record->verb : STORE_VERB_QUERY;
     function->detail = record->detail;
-    for (size_t i = function->argument_count = (uint8_t)strlen(function->letters); i--;)
+    for (size_t i = function->argument_count = (uint8_t)strlen(function->letters); i--;) {
         function->first_position[(uint8_t)function->letters[i]] = (uint8_t)(i + 1);
-    function->has_lists = strpbrk(function->letters, STORE_LIST_LETTERS);
+        function->has_lists |= store_argument_is_list(function->letters[i]);
+    }
     function->is_for_any_time = function->verb == STORE_VERB_ANYTIME ||
                                 function->verb == STORE_VERB_SESSION ||
                                 text_after(name, "MPI_T_") || text_after(name, "MPI_Info_") ||

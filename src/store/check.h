@@ -157,8 +157,20 @@ enum store_argument {
     STORE_ARG_NEW_HANDLE = '+',
 };
 
-#define STORE_LIST_LETTERS "NIDALQ"
-#define STORE_RESULT_LETTERS ">?@ze+"
+static inline bool store_argument_is_list(char letter)
+{
+    switch (letter) {
+    case STORE_ARG_COUNTS:
+    case STORE_ARG_OFFSETS:
+    case STORE_ARG_DISPLACEMENTS:
+    case STORE_ARG_BYTE_OFFSETS:
+    case STORE_ARG_TYPES:
+    case STORE_ARG_REQUESTS:
+        return true;
+    default:
+        return false;
+    }
+}
 
 enum store_assertion { STORE_NO_PRECEDE = 1, STORE_NO_SUCCEED = 2 };
 

@@ -15,8 +15,6 @@ char *describe_target(const struct scaling *scaling);
 char *describe_point(const struct design *design, const double *at);
 char *describe_prediction(const struct scaling *scaling);
 
-/* What goes before the metric, as in "Elapsed time". */
-const char *scaling_subject(const struct scaling *scaling);
 const char *fit_quality_name(const struct fitted *fitted);
 
 void scaling_warnings(const struct scaling *scaling, struct remarks *warnings);

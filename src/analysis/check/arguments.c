@@ -69,7 +69,7 @@ static const char *pointer_role(char letter)
     case STORE_ARG_NEW_HANDLE:
         return "the new handle";
     default:
-        return strchr(STORE_LIST_LETTERS, letter) ? "an array" : "an address";
+        return store_argument_is_list(letter) ? "an array" : "an address";
     }
 }
 

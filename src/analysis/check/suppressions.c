@@ -87,12 +87,6 @@ struct error *suppressions_read(struct suppressions *suppressions, const char *p
     return lines_end(&lines);
 }
 
-void suppressions_free(struct suppressions *suppressions)
-{
-    free(suppressions->rules.items);
-    arena_free(&suppressions->strings);
-}
-
 static bool matches(const char *pattern, const char *text)
 {
     return text && (!strcmp(pattern, text) || !fnmatch(pattern, text, FNM_CASEFOLD));

@@ -21,15 +21,3 @@ double growth_at(unsigned index, double x)
                               : pow(x, (double)growth->numerator / growth->denominator) *
                                     pow(log2(x), growth->logs);
 }
-
-double law_at(const struct law *law, const double *at)
-{
-    double sum = law->constant;
-    for (size_t term = 0; term < law->shape.term_count; term++) {
-        double product = law->coefficients[term];
-        for (size_t variable = 0; variable < MOST_VARIABLES; variable++)
-            product *= growth_at(law->shape.terms[term].growths[variable], at[variable]);
-        sum += product;
-    }
-    return sum;
-}

@@ -31,6 +31,3 @@ struct law {
     struct shape shape;
     double constant, coefficients[MOST_TERMS];
 };
-
-/* `at` has MOST_VARIABLES values. */
-double law_at(const struct law *law, const double *at);

@@ -1,187 +1,8 @@
-#include "analysis/scaling/search.h"
+/* Which shapes are tried, and in what order. */
+#include "analysis/scaling/scoring.h"
 
 #include <math.h>
 #include <string.h>
-
-/* Costs are in the unit of fit_badness: 2 more is worth a factor of e in likelihood. */
-#define TERM_COST 7.0
-#define CONSTANT_COST 0.5
-#define NEGATIVE_COST 4.0
-#define SECOND_GROWTH_COST 3.0
-#define EVEN_COST 2.5 /* of each growth, where none is favoured: about their mean */
-#define RIVALRY 6.5   /* how much worse than the best a law may score, and still be in the range */
-
-static double cost_of_growth(const struct growth *growth)
-{
-    static const double by_denominator[] = {[1] = 0, [2] = 0.5, [3] = 2.5, [4] = 3.5, [5] = 3.5};
-    static const double by_logs[] = {0, 0.5, 2};
-    return by_denominator[growth->denominator] + by_logs[growth->logs];
-}
-
-void search_start(struct search *search, const struct design *design, const double *target)
-{
-    *search = (struct search){0};
-    fitter_start(&search->fitter, design, target);
-    for (size_t variable = 0; variable < design->free_count; variable++) {
-        lines_find(&search->lines[variable], &search->fitter, variable);
-        double least = target[variable];
-        ARRAY_EACH (point, design->points)
-            least = fmin(least, point->at[variable]);
-        bool is_sparse = design->value_counts[variable] < ENOUGH_VALUES;
-        for (unsigned i = 0; i < GROWTH_COUNT; i++)
-            search->costs[variable][i] =
-                (growths[i].logs && least < 1) || (is_sparse && i >= COMMON_GROWTHS)
-                    ? INFINITY
-                    : cost_of_growth(&growths[i]);
-    }
-}
-
-void search_without_favour(struct search *search)
-{
-    for (size_t variable = 0; variable < MOST_VARIABLES; variable++)
-        for (unsigned i = 0; i < GROWTH_COUNT; i++)
-            if (isfinite(search->costs[variable][i]))
-                search->costs[variable][i] = EVEN_COST;
-}
-
-void search_free(struct search *search)
-{
-    fitter_free(&search->fitter);
-    for (size_t i = 0; i < MOST_VARIABLES; i++)
-        lines_free(&search->lines[i]);
-    free(search->rivals.items);
-}
-
-static bool is_constant(struct term term)
-{
-    return !(term.growths[0] | term.growths[1] | term.growths[2]);
-}
-
-static double cost_of_shape(const struct search *search, const struct shape *shape)
-{
-    size_t coefficients = shape->term_count + shape->has_constant;
-    if (!coefficients || coefficients >= search->fitter.point_count)
-        return INFINITY;
-    double cost = shape->term_count * TERM_COST + shape->has_constant * CONSTANT_COST;
-    for (size_t variable = 0; variable < search->fitter.variable_count; variable++) {
-        size_t different = 0;
-        for (size_t i = 0; i < shape->term_count; i++) {
-            unsigned growth = shape->terms[i].growths[variable];
-            bool is_new = growth != NO_GROWTH;
-            for (size_t j = 0; j < i; j++)
-                is_new &= shape->terms[j].growths[variable] != growth;
-            if (is_new)
-                cost += search->costs[variable][growth] + (different++ ? SECOND_GROWTH_COST : 0);
-        }
-        if (different > 1 &&
-            different + FEWEST_VALUES > search->fitter.design->value_counts[variable])
-            return INFINITY;
-    }
-    /* A variable more is something to be shown, even inside a product. */
-    for (size_t i = 0; i < shape->term_count; i++) {
-        const uint8_t *each = shape->terms[i].growths;
-        cost +=
-            is_constant(shape->terms[i]) ? INFINITY : 2 * (!!each[0] + !!each[1] + !!each[2] - 1);
-    }
-    return cost;
-}
-
-static bool only_falls(struct term term)
-{
-    for (size_t i = 0; i < MOST_VARIABLES; i++)
-        if (term.growths[i] != NO_GROWTH && growths[term.growths[i]].numerator >= 0)
-            return false;
-    return true;
-}
-
-/* As in p - 1 or 1 - 1/p. A term that grows must be positive, or the time would end below 0. */
-static double cost_of_signs(const struct shape *shape, const double *coefficients)
-{
-    bool rises = false;
-    double cost = 0;
-    for (size_t i = 0; i < shape->term_count; i++) {
-        bool falls = only_falls(shape->terms[i]);
-        rises |= !falls;
-        if (coefficients[shape->has_constant + i] < 0)
-            cost += falls ? NEGATIVE_COST : INFINITY;
-    }
-    if (shape->has_constant && shape->term_count && coefficients[0] < 0)
-        cost += rises ? NEGATIVE_COST : INFINITY;
-    return cost;
-}
-
-/* The constant is the first column. */
-static bool solve_shape(struct fitter *fitter, const struct shape *shape, struct solution *solution)
-{
-    struct term terms[MOST_COEFFICIENTS] = {0};
-    memcpy(terms + shape->has_constant, shape->terms, sizeof shape->terms);
-    *solution = (struct solution){shape->term_count + shape->has_constant, {0, 1, 2, 3}};
-    fitter_set_columns(fitter, terms, solution->count);
-    return fitter_solve(fitter, solution);
-}
-
-static struct rival predict(const struct fitter *fitter, const struct shape *shape,
-                            const struct solution *solution)
-{
-    double values[MOST_COEFFICIENTS] = {1, 1, 1, 1};
-    struct rival rival = {0};
-    for (size_t i = 0; i < shape->term_count; i++)
-        for (size_t variable = 0; variable < fitter->variable_count; variable++)
-            values[shape->has_constant + i] *= fitter_growth(
-                fitter, variable, shape->terms[i].growths[variable])[fitter->point_count];
-    for (size_t i = 0; i < solution->count; i++)
-        rival.predicted += solution->coefficients[i] * values[i];
-    rival.deviation = fitter_deviation(fitter, solution, values);
-    return rival;
-}
-
-/* Returns the score. That of a shape which cannot be a rival is a bound, without cross-validation.
- */
-static double weigh(struct search *search, const struct shape *shape,
-                    const struct solution *solution, double cost)
-{
-    const struct fitter *fitter = &search->fitter;
-    cost += cost_of_signs(shape, solution->coefficients);
-    double score = cost + fit_badness(fitter, solution->misfit);
-    if (!(score < search->best_score + RIVALRY))
-        return score;
-    score = cost + fit_badness(fitter, fitter_cross_validate(fitter, solution));
-    if (score < search->best_score + RIVALRY) {
-        struct rival *rival = ARRAY_APPEND(search->rivals);
-        *rival = predict(fitter, shape, solution);
-        rival->score = score;
-    }
-    if (score < search->best_score) {
-        search->best = *shape;
-        search->best_score = score;
-        search->best_misfit = solution->misfit;
-    }
-    return score;
-}
-
-/* Tries it with a constant and without, and leaves it as the better. */
-static double try_terms(struct search *search, struct shape *shape)
-{
-    struct term terms[MOST_COEFFICIENTS] = {0};
-    shape->has_constant = false;
-    double cost = cost_of_shape(search, shape), scores[2] = {INFINITY, INFINITY};
-    if (shape->term_count && !(cost < search->best_score + RIVALRY))
-        return INFINITY;
-    memcpy(terms + 1, shape->terms, sizeof shape->terms);
-    fitter_set_columns(&search->fitter, terms, shape->term_count + 1);
-    for (int with = 1; with >= !shape->term_count; with--) {
-        shape->has_constant = with;
-        struct solution solution;
-        solution.count = shape->term_count + with;
-        for (size_t i = 0; i < solution.count; i++)
-            solution.columns[i] = (uint8_t)(i + !with);
-        if (fitter_solve(&search->fitter, &solution))
-            scores[with] =
-                weigh(search, shape, &solution, with ? cost_of_shape(search, shape) : cost);
-    }
-    shape->has_constant = scores[1] <= scores[0];
-    return fmin(scores[0], scores[1]);
-}
 
 /* Every sum of products of one growth for each variable. A product is a mask of variables, and a
  * sum a mask of products, in which the empty product is the constant. */
@@ -222,10 +43,10 @@ static void try_structures(struct search *search, struct term chosen)
     }
     /* The likeliest goes first, which spares most others their cross-validation. */
     if (first)
-        weigh(search, &first->shape, &first->solution, first->cost);
+        search_weigh(search, &first->shape, &first->solution, first->cost);
     for (struct candidate *each = candidates; each < candidates + found; each++)
         if (each != first && each->bound < search->best_score + RIVALRY)
-            weigh(search, &each->shape, &each->solution, each->cost);
+            search_weigh(search, &each->shape, &each->solution, each->cost);
 }
 
 struct shortlist {
@@ -323,7 +144,7 @@ static struct term search_plainly(struct search *search, bool is_thorough)
             for (size_t i = 0; i < lists[variable].count; i++) {
                 struct shape shape = start;
                 if (replace_growth(&shape, variable, lists[variable].growths[i]))
-                    try_terms(search, &shape);
+                    search_try_terms(search, &shape);
             }
             chosen = count > 1 ? growths_of_best(search, chosen) : chosen;
         }
@@ -349,7 +170,7 @@ static void descend(struct search *search, struct shape shape, double score)
         for (unsigned growth = 0; growth < COMMON_GROWTHS; growth++) {
             struct shape changed = start;
             changed.terms[place / variables].growths[place % variables] = (uint8_t)growth;
-            double new_score = try_terms(search, &changed);
+            double new_score = search_try_terms(search, &changed);
             if (new_score < score - 0.01) {
                 shape = changed;
                 score = new_score;
@@ -369,7 +190,7 @@ static double add_term(struct search *search, struct shape *shape)
             struct shape longer = start;
             longer.terms[longer.term_count] = (struct term){0};
             longer.terms[longer.term_count++].growths[variable] = (uint8_t)growth;
-            double score = try_terms(search, &longer);
+            double score = search_try_terms(search, &longer);
             if (score < best_score) {
                 *shape = longer;
                 best_score = score;
@@ -385,21 +206,10 @@ static void drop_terms(struct search *search, bool replaces)
     for (size_t i = 0; i < start.term_count && start.term_count > 1; i++) {
         struct shape shape = start;
         shape.terms[i] = shape.terms[--shape.term_count];
-        try_terms(search, &shape);
+        search_try_terms(search, &shape);
         if (replaces)
             add_term(search, &shape);
     }
-}
-
-/* Whether the best law so far leaves no more than noise. */
-static bool explains_all(const struct search *search)
-{
-    const double unknown_noise = 0.03;
-    const struct fitter *fitter = &search->fitter;
-    double count = (double)fitter->point_count, noise = fitter->noise;
-    if (fitter->run_count == fitter->point_count && fitter->variable_count > 1)
-        noise = fmax(noise, unknown_noise * unknown_noise);
-    return search->best_misfit <= noise * (count + 3 * sqrt(2 * count));
 }
 
 /* Two growths of one variable: one in a product with the others, and one by itself. No single
@@ -414,7 +224,7 @@ static void try_pairs(struct search *search, struct term product, size_t variabl
             struct shape shape = {true, 2, {product}};
             shape.terms[0].growths[variable] = (uint8_t)first;
             shape.terms[1].growths[variable] = (uint8_t)second;
-            double score = try_terms(search, &shape);
+            double score = search_try_terms(search, &shape);
             if (score < best_score) {
                 best = shape;
                 best_score = score;
@@ -439,7 +249,7 @@ static bool is_plain(const struct search *search)
 static void search_widely(struct search *search, struct term likeliest)
 {
     size_t count = search->fitter.variable_count;
-    bool is_settled = count > 1 && is_plain(search) && explains_all(search);
+    bool is_settled = count > 1 && is_plain(search) && search_explains_all(search);
     for (size_t variable = 0; variable < count && !is_settled; variable++)
         try_pairs(search, likeliest, variable);
     if (count == 1)
@@ -449,60 +259,13 @@ static void search_widely(struct search *search, struct term likeliest)
         drop_terms(search, false);
         struct shape longer = search->best;
         double score = longer.term_count < MOST_TERMS ? add_term(search, &longer) : INFINITY;
-        if (search->best_score == earlier && explains_all(search))
+        if (search->best_score == earlier && search_explains_all(search))
             return;
         if (score > search->best_score && isfinite(score))
             descend(search, longer, score);
         descend(search, search->best, search->best_score);
         drop_terms(search, true);
     }
-}
-
-static double r_squared(const struct fitter *fitter, const struct solution *solution, size_t terms)
-{
-    double count = (double)fitter->point_count, mean = 0, total = 0, residual = 0;
-    for (size_t i = 0; i < fitter->point_count; i++)
-        mean += fitter->means[i] / count;
-    for (size_t i = 0; i < fitter->point_count; i++) {
-        double error = fitter->weighted[i];
-        for (size_t j = 0; j < solution->count; j++)
-            error -= solution->coefficients[j] * fitter->columns[j][i];
-        error /= fitter->roots[i];
-        residual += error * error;
-        total += (fitter->means[i] - mean) * (fitter->means[i] - mean);
-    }
-    return terms ? 1 - residual / total * (count - 1) / (count - (double)terms - 1) : NAN;
-}
-
-static struct fitted conclude(struct search *search)
-{
-    struct fitter *fitter = &search->fitter;
-    struct fitted fitted = {{search->best}};
-    struct solution solution;
-    const struct shape *shape = &search->best;
-    if (isinf(search->best_score) || !solve_shape(fitter, shape, &solution))
-        return (struct fitted){{{true}, NAN}, NAN, NAN, NAN, false, NAN, NAN, NAN};
-    fitted.law.constant = shape->has_constant ? solution.coefficients[0] : 0;
-    for (size_t i = 0; i < shape->term_count; i++)
-        fitted.law.coefficients[i] = solution.coefficients[shape->has_constant + i];
-    fitted.error = fitter_point_error(fitter, &solution);
-    fitted.r_squared = r_squared(fitter, &solution, shape->term_count);
-    fitted.scatter = sqrt(solution.misfit / (double)(fitter->point_count - solution.count));
-    fitted.is_within_noise = explains_all(search);
-    fitted.low = fitted.high = fitted.predicted = predict(fitter, shape, &solution).predicted;
-    ARRAY_EACH (rival, search->rivals) {
-        double slack = search->best_score + RIVALRY - rival->score;
-        if (slack > 0) {
-            fitted.low = fmin(fitted.low, rival->predicted - sqrt(slack) * rival->deviation);
-            fitted.high = fmax(fitted.high, rival->predicted + sqrt(slack) * rival->deviation);
-        }
-    }
-    if (fitter->means[0] >= 0) {
-        fitted.predicted = fmax(fitted.predicted, 0);
-        fitted.low = fmax(fitted.low, 0);
-        fitted.high = fmax(fitted.high, 0);
-    }
-    return fitted;
 }
 
 struct fitted search_law(struct search *search, const struct measurements *measurements,
@@ -512,9 +275,9 @@ struct fitted search_law(struct search *search, const struct measurements *measu
         return (struct fitted){{{true}}, .r_squared = NAN};
     search->best_score = INFINITY;
     search->rivals.count = 0;
-    try_terms(search, &(struct shape){0});
+    search_try_terms(search, &(struct shape){0});
     struct term likeliest = search_plainly(search, is_thorough);
     if (is_thorough)
         search_widely(search, likeliest);
-    return conclude(search);
+    return search_conclude(search);
 }

@@ -38,8 +38,6 @@ struct anchor {
     struct arena strings;
 };
 
-/* Changes the text. */
-MUST_USE struct error *anchor_read(struct anchor *anchor, char *text, size_t size, struct run *run);
 MUST_USE struct error *anchor_load(struct anchor *anchor, const struct container *container,
                                    struct run *run);
 void anchor_free(struct anchor *anchor);

@@ -343,7 +343,8 @@ static void blank_formula_attributes(char *text)
     }
 }
 
-struct error *anchor_read(struct anchor *anchor, char *text, size_t size, struct run *run)
+/* Changes the text. */
+static struct error *anchor_read(struct anchor *anchor, char *text, size_t size, struct run *run)
 {
     *anchor = (struct anchor){.creator = ""};
     struct reading reading = {

@@ -46,7 +46,6 @@ struct collector {
 
 void collector_start(struct collector *collector, struct run *run);
 void collector_free(struct collector *collector);
-#define AUTO_COLLECTOR CLEANUP(collector_free) struct collector
 
 /* How many of a unit such as "nanoseconds", "ms" or "10ns" make a second; 0 if it is no time. */
 double unit_per_second(const char *unit);

@@ -33,4 +33,3 @@ MUST_USE struct error *design_find(struct design *design, const struct named_par
 size_t design_parameter(const struct design *design, const char *name);
 
 void design_free(struct design *design);
-#define AUTO_DESIGN CLEANUP(design_free) struct design

@@ -50,4 +50,3 @@ static inline double *series_values(const struct series *series, uint32_t path, 
 }
 
 void series_free(struct series *series);
-#define AUTO_SERIES CLEANUP(series_free) struct series

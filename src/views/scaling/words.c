@@ -88,7 +88,8 @@ char *describe_design(const struct scaling *scaling)
     return text.text;
 }
 
-const char *scaling_subject(const struct scaling *scaling)
+/* What goes before the metric, as in "Elapsed time". */
+static const char *scaling_subject(const struct scaling *scaling)
 {
     return scaling->combination == COMBINE_ELAPSED ? "Elapsed"
            : scaling->combination == COMBINE_MEAN  ? "A rank's mean"

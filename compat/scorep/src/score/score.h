@@ -56,7 +56,6 @@ void record_sizes_close(struct record_sizes *sizes);
 
 /* tables.c */
 #define SCORE_ORDERS "maxbuffer|totaltime|timepervisit|visits|name"
-void score_sort(struct score_line *lines, size_t count, int order);
 void score_print(struct score *score, int order, bool with_regions, bool with_symbols);
 
 static inline double microseconds_a_visit(const struct score_line *line)

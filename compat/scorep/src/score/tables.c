@@ -16,7 +16,7 @@ static int compare_lines(const void *left, const void *right, void *order)
     return keys[*(const int *)order] ?: COMPARE(a->position, b->position);
 }
 
-void score_sort(struct score_line *lines, size_t count, int order)
+static void score_sort(struct score_line *lines, size_t count, int order)
 {
     qsort_r(lines, count, sizeof *lines, compare_lines, &order);
 }

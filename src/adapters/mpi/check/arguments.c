@@ -46,15 +46,8 @@ static int64_t stored_value(const struct checked_call *call, char letter, mpi_wo
     case STORE_ARG_NEW_REQUEST:
     case STORE_ARG_NEW_HANDLE:
         return is_null(argument) ? STORE_NULL_POINTER : 0;
-    case STORE_ARG_COUNTS:
-    case STORE_ARG_OFFSETS:
-    case STORE_ARG_DISPLACEMENTS:
-    case STORE_ARG_BYTE_OFFSETS:
-    case STORE_ARG_TYPES:
-    case STORE_ARG_REQUESTS:
-        return 0;
     default:
-        return check_value(letter, argument);
+        return store_argument_is_list(letter) ? 0 : check_value(letter, argument);
     }
 }
 
@@ -100,7 +93,7 @@ void check_read_arguments(struct checked_call *call)
     for (int i = 0; i < count; i++)
         values[i] = stored_value(call, letters[i], call->args[i]);
     for (int i = 0; i < count; i++)
-        if (strchr(STORE_LIST_LETTERS, letters[i]))
+        if (store_argument_is_list(letters[i]))
             read_list(call, letters[i], i);
 }
 
