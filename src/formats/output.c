@@ -1,5 +1,6 @@
 /* Puts what a format writes in its place: whole, or not at all. */
 #include "base/draft.h"
+#include "base/libraries.h"
 #include "base/progress.h"
 #include "base/scratch.h"
 #include "base/text.h"
@@ -285,6 +286,8 @@ static struct error *write_job(const struct job *job, const char *path)
     if (is_directory)
         return error_new("%s is a directory, and %s is written as a file; try -o %s/profile%s",
                          path, format->title, path, format->suffix);
+    if (!format->is_directory && packing_for(format, path) == PACKING_ZSTD)
+        TRY(library_require(LIBRARY_ZSTD));
     if (is_stdout || (exists && !S_ISREG(status.st_mode)))
         return write_through(job, path);
     if (!format->is_directory)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "formats/streams/decimal.h"
+#include "formats/streams/zstd.h"
 #include "formats/totals/escape.h"
 
 #include <errno.h>
@@ -10,13 +11,12 @@
 #include <unistd.h>
 #include <yajl/yajl_gen.h>
 #include <zlib.h>
-#include <zstd.h>
 
 enum { PIECE = 256 << 10 };
 
 struct packer {
     z_stream gzip;
-    ZSTD_CStream *zstd;
+    struct ZSTD_CCtx_s *zstd;
     unsigned char bytes[PIECE];
 };
 
@@ -29,10 +29,8 @@ void sink_start(struct sink *sink, int fd, enum packing packing)
     struct packer *packer = sink->packer = allocate(1, sizeof *packer);
     if (packing == PACKING_GZIP ? deflateInit2(&packer->gzip, Z_BEST_SPEED, Z_DEFLATED,
                                                MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY) != Z_OK
-                                : !(packer->zstd = ZSTD_createCStream()))
+                                : !(packer->zstd = zstd_packer_new()))
         sink->error = ENOMEM;
-    if (packer->zstd)
-        ZSTD_CCtx_setParameter(packer->zstd, ZSTD_c_checksumFlag, true);
 }
 
 static void write_all(struct sink *sink, const void *bytes, size_t size)
@@ -61,16 +59,15 @@ static void pack_gzip(struct sink *sink, size_t size, bool is_last)
 
 static void pack_zstd(struct sink *sink, size_t size, bool is_last)
 {
-    ZSTD_inBuffer in = {sink->memory, size};
-    size_t left;
+    struct zstd_bytes in = {sink->memory, size};
+    enum zstd_step step;
     do {
-        ZSTD_outBuffer out = {sink->packer->bytes, PIECE};
-        left = ZSTD_compressStream2(sink->packer->zstd, &out, &in,
-                                    is_last ? ZSTD_e_end : ZSTD_e_continue);
-        if (ZSTD_isError(left))
+        struct zstd_bytes out = {sink->packer->bytes, PIECE};
+        step = zstd_pack(sink->packer->zstd, &in, &out, is_last);
+        if (step == ZSTD_STEP_FAILED)
             sink->error = ENOMEM;
-        write_all(sink, out.dst, out.pos);
-    } while (!sink->error && (is_last ? left : in.pos < in.size));
+        write_all(sink, out.bytes, out.used);
+    } while (!sink->error && (is_last ? step == ZSTD_STEP_GOES_ON : in.used < in.size));
 }
 
 static void pass_on(struct sink *sink, bool is_last)
@@ -95,7 +92,7 @@ struct error *sink_finish(struct sink *sink)
     pass_on(sink, true);
     int error = sink->fd >= 0 && close(sink->fd) && !sink->error ? errno : sink->error;
     if (sink->packer && sink->packer->zstd)
-        ZSTD_freeCStream(sink->packer->zstd);
+        zstd_packer_free(sink->packer->zstd);
     else if (sink->packer)
         deflateEnd(&sink->packer->gzip);
     free(sink->packer);

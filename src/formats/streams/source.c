@@ -1,5 +1,6 @@
 /* An input's bytes, through zlib or zstd if they are compressed. */
 #include "formats/streams/input.h"
+#include "formats/streams/zstd.h"
 
 #include "base/memory.h"
 #include "base/progress.h"
@@ -9,13 +10,12 @@
 #include <string.h>
 #include <unistd.h>
 #include <zlib.h>
-#include <zstd.h>
 
 struct unpacker {
     z_stream gzip;
-    ZSTD_DStream *zstd;
+    struct ZSTD_DCtx_s *zstd;
     bool is_between_frames;
-    ZSTD_inBuffer in;
+    struct zstd_bytes in;
     unsigned char bytes[128 << 10];
 };
 
@@ -27,9 +27,9 @@ static void fail(struct source *source, struct error *error)
 
 static void meet_damage(struct source *source, const char *what)
 {
-    const ZSTD_inBuffer *in = &source->unpacker->in;
+    const struct zstd_bytes *in = &source->unpacker->in;
     fail(source, error_new("byte %" PRIu64 ": the compressed data %s",
-                           source->taken - (in->size - in->pos), what));
+                           source->taken - (in->size - in->used), what));
     struct error **kept = source->input->damage;
     if (kept) {
         error_free(*kept);
@@ -43,10 +43,13 @@ void source_open(struct source *source, const struct input *input)
     if (input->packing == PACKING_NONE)
         return;
     struct unpacker *unpacker = source->unpacker = allocate(1, sizeof *unpacker);
-    unpacker->in.src = unpacker->bytes;
-    if (input->packing == PACKING_GZIP ? inflateInit2(&unpacker->gzip, MAX_WBITS + 16) != Z_OK
-                                       : !(unpacker->zstd = ZSTD_createDStream()))
-        fail(source, error_new("out of memory"));
+    unpacker->in.bytes = unpacker->bytes;
+    struct error *error = input->packing == PACKING_ZSTD ? zstd_unpacker_new(&unpacker->zstd)
+                          : inflateInit2(&unpacker->gzip, MAX_WBITS + 16) != Z_OK
+                              ? error_new("out of memory")
+                              : NULL;
+    if (error)
+        fail(source, error);
 }
 
 static size_t take_stored(struct source *source, void *bytes, size_t size)
@@ -64,23 +67,23 @@ static size_t take_stored(struct source *source, void *bytes, size_t size)
     return (size_t)got;
 }
 
-static bool step_zstd(struct unpacker *unpacker, ZSTD_outBuffer *out)
+static bool step_zstd(struct unpacker *unpacker, struct zstd_bytes *out)
 {
-    size_t wanted = ZSTD_decompressStream(unpacker->zstd, out, &unpacker->in);
-    unpacker->is_between_frames = !wanted;
-    return !ZSTD_isError(wanted);
+    enum zstd_step step = zstd_unpack(unpacker->zstd, &unpacker->in, out);
+    unpacker->is_between_frames = step == ZSTD_STEP_ENDED_FRAME;
+    return step != ZSTD_STEP_FAILED;
 }
 
-static bool step_gzip(struct unpacker *unpacker, ZSTD_outBuffer *out)
+static bool step_gzip(struct unpacker *unpacker, struct zstd_bytes *out)
 {
     z_stream *stream = &unpacker->gzip;
-    stream->next_in = unpacker->bytes + unpacker->in.pos;
-    stream->avail_in = (uInt)(unpacker->in.size - unpacker->in.pos);
-    stream->next_out = out->dst;
+    stream->next_in = unpacker->bytes + unpacker->in.used;
+    stream->avail_in = (uInt)(unpacker->in.size - unpacker->in.used);
+    stream->next_out = out->bytes;
     stream->avail_out = (uInt)MIN(out->size, UINT32_MAX);
     int status = inflate(stream, Z_NO_FLUSH);
-    unpacker->in.pos = (size_t)(stream->next_in - unpacker->bytes);
-    out->pos = (size_t)(stream->next_out - (Bytef *)out->dst);
+    unpacker->in.used = (size_t)(stream->next_in - unpacker->bytes);
+    out->used = (size_t)(stream->next_out - (Bytef *)out->bytes);
     unpacker->is_between_frames = status == Z_STREAM_END;
     return status == Z_STREAM_END ? inflateReset(stream) == Z_OK
                                   : status == Z_OK || status == Z_BUF_ERROR;
@@ -89,24 +92,24 @@ static bool step_gzip(struct unpacker *unpacker, ZSTD_outBuffer *out)
 static size_t unpack(struct source *source, void *bytes, size_t size)
 {
     struct unpacker *unpacker = source->unpacker;
-    ZSTD_inBuffer *in = &unpacker->in;
-    if (in->pos == in->size) {
+    struct zstd_bytes *in = &unpacker->in;
+    if (in->used == in->size) {
         in->size = take_stored(source, unpacker->bytes, sizeof unpacker->bytes);
-        in->pos = 0;
+        in->used = 0;
     }
     source->ended |= !in->size && unpacker->is_between_frames;
     if (source->ended)
         return 0;
-    ZSTD_outBuffer out = {bytes, size};
+    struct zstd_bytes out = {bytes, size};
     if (!(unpacker->zstd ? step_zstd(unpacker, &out) : step_gzip(unpacker, &out)))
         meet_damage(source, "is damaged");
-    else if (!in->size && !out.pos && !unpacker->is_between_frames)
+    else if (!in->size && !out.used && !unpacker->is_between_frames)
         meet_damage(source, "ends too soon");
-    else if (source->given + out.pos > MAX(ALWAYS_UNPACKED, HIGHEST_RATIO * source->input->size))
+    else if (source->given + out.used > MAX(ALWAYS_UNPACKED, HIGHEST_RATIO * source->input->size))
         fail(source, error_new("it unpacks to more than 1 GiB and %d times its size, the most that "
                                "Stave takes; unpack it first if that is right",
                                HIGHEST_RATIO));
-    return out.pos;
+    return out.used;
 }
 
 size_t source_read(struct source *source, void *bytes, size_t size)
@@ -133,7 +136,7 @@ struct error *source_end(struct source *source)
 void source_close(struct source *source)
 {
     if (source->unpacker && source->unpacker->zstd)
-        ZSTD_freeDStream(source->unpacker->zstd);
+        zstd_unpacker_free(source->unpacker->zstd);
     else if (source->unpacker)
         inflateEnd(&source->unpacker->gzip);
     if (source->taken && !source->is_quiet)
