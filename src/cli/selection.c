@@ -1,5 +1,6 @@
 #include "cli/selection.h"
 
+#include "base/libraries.h"
 #include "base/text.h"
 #include "cli/installation.h"
 #include "cli/program.h"
@@ -23,6 +24,8 @@ static struct rules rules_of(const struct selection *selection)
 struct error *selection_read(struct selection *selection, const char *filter,
                              const struct option_list *probes)
 {
+    if (probes->values.count)
+        TRY(library_require(LIBRARY_ZYDIS));
     selection->filter = filter;
     selection->own_rules_start = selection->rules.count;
     if (filter)
