@@ -1,9 +1,54 @@
 /* Two words at a time, moved into place by one shuffle of their bytes. */
 #include "model/replay/packing.h"
 
+typedef uint8_t bytes __attribute__((vector_size(16)));
+typedef word word_pair __attribute__((vector_size(16)));
+typedef bytes loose_bytes __attribute__((aligned(1), may_alias));
+typedef word loose_word __attribute__((aligned(1), may_alias));
+
+#ifdef __x86_64__
+
 #include <emmintrin.h>
 
-typedef uint8_t bytes __attribute__((vector_size(16)));
+static bool can_shuffle(void)
+{
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("ssse3");
+}
+
+ALWAYS_INLINE bytes shuffle_at_once(bytes value, const bytes *order)
+{
+    __asm__("pshufb %1, %0" : "+x"(value) : "m"(*order));
+    return value;
+}
+
+/* A bit for each. */
+ALWAYS_INLINE unsigned zero_bytes(bytes value)
+{
+    return (unsigned)_mm_movemask_epi8((__m128i)(value == 0));
+}
+
+#else
+
+#include <arm_neon.h>
+
+static bool can_shuffle(void)
+{
+    return true;
+}
+
+ALWAYS_INLINE bytes shuffle_at_once(bytes value, const bytes *order)
+{
+    return (bytes)vqtbl1q_u8((uint8x16_t)value, (uint8x16_t)*order);
+}
+
+ALWAYS_INLINE unsigned zero_bytes(bytes value)
+{
+    uint8x16_t bits = vceqzq_u8((uint8x16_t)value) & (uint8x16_t)vdupq_n_u64(0x8040201008040201);
+    return vaddv_u8(vget_low_u8(bits)) | (unsigned)vaddv_u8(vget_high_u8(bits)) << 8;
+}
+
+#endif
 
 enum { BUNDLE = 8 };
 enum { ZERO_BYTE = 0x80 }; /* in a shuffle */
@@ -22,8 +67,7 @@ static bool has_shuffle;
 
 __attribute__((constructor)) static void make_tables(void)
 {
-    __builtin_cpu_init();
-    has_shuffle = __builtin_cpu_supports("ssse3");
+    has_shuffle = can_shuffle();
     for (unsigned zeros = 0; zeros < 255; zeros++) {
         low_lengths[zeros] = 32 - __builtin_clz(255 - zeros);
         high_lengths[zeros] = low_lengths[zeros] << 4;
@@ -54,23 +98,24 @@ ALWAYS_INLINE bytes shuffle(bytes value, const bytes *order, bool by_instruction
             result[i] = (*order)[i] == ZERO_BYTE ? 0 : value[(*order)[i]];
         return result;
     }
-    __asm__("pshufb %1, %0" : "+x"(value) : "m"(*order));
-    return value;
+    return shuffle_at_once(value, order);
 }
 
 ALWAYS_INLINE bytes load_pair(const word *record, size_t pair, unsigned words)
 {
-    const void *place = record + 2 * pair;
-    return (bytes)(2 * pair + 1 == words ? _mm_loadl_epi64(place) : _mm_loadu_si128(place));
+    const word *place = record + 2 * pair;
+    if (2 * pair + 1 == words)
+        return (bytes)(word_pair){*(const loose_word *)place};
+    return *(const loose_bytes *)place;
 }
 
 ALWAYS_INLINE void store_pair(word *record, size_t pair, unsigned words, bytes value)
 {
-    void *place = record + 2 * pair;
+    word *place = record + 2 * pair;
     if (2 * pair + 1 == words)
-        _mm_storel_epi64(place, (__m128i)value);
+        *(loose_word *)place = ((word_pair)value)[0];
     else
-        _mm_storeu_si128(place, (__m128i)value);
+        *(loose_bytes *)place = value;
 }
 
 /* A bundle is a word of lengths and up to 8 pairs. The pairs' addresses are slow to find, and in
@@ -87,7 +132,7 @@ ALWAYS_INLINE uint8_t *pack_bundle(uint8_t *to, const word *records, const uint3
         size_t record = order ? order[first + i / pairs] : first + i / pairs;
         bytes value = load_pair(records + record * words, i % pairs, words);
         bytes change = value ^ previous[i % pairs];
-        size_t zeros = (unsigned)_mm_movemask_epi8((__m128i)(change == 0));
+        size_t zeros = zero_bytes(change);
         uint64_t both = low_lengths[zeros & 255] | high_lengths[zeros >> 8];
         previous[i % pairs] = value;
         squeezed[i] = shuffle(change, &layouts[both].squeezing, by_instruction);
