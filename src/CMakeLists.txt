@@ -8,11 +8,17 @@ endfunction()
 # it binds at load time because lazy binding would run the loader inside a probe.
 sources_in(runtime_sources runtime adapters)
 list(FILTER runtime_sources EXCLUDE REGEX "/adapters/(io|memory|[^/]*/module)/[^/]*$")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  list(FILTER runtime_sources EXCLUDE REGEX "/runtime/arch/aarch64.c$")
+  set(no_vectors -mgeneral-regs-only)
+else()
+  list(FILTER runtime_sources EXCLUDE REGEX "/(runtime/arch/(x86_64|fast_hooks)|adapters/shmem/symbols).c$")
+endif()
 add_library(stave-core OBJECT ${runtime_sources}
   counters/opening.c counters/papi.c counters/plan.c counters/reader.c
-  base/launcher.c base/proc.c base/programs.c base/secrets.c base/text.c store/clock.c
+  base/cpu.c base/launcher.c base/proc.c base/programs.c base/secrets.c base/text.c store/clock.c
   store/events.c store/rules.c store/trace_room.c store/writer.c)
-target_compile_options(stave-core PRIVATE -mgeneral-regs-only)
+target_compile_options(stave-core PRIVATE ${no_vectors})
 set_source_files_properties(runtime/freestanding.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
 set(watch_extras adapters/memory/marks.c)
 foreach(part core io memory watch)
@@ -44,13 +50,14 @@ endforeach()
 # What `stave cc` links into a program.
 sources_in(stub_sources stubs)
 # hooks.s is given to GCC's assembler as it is, and to Clang as a header.
-configure_file(stubs/hooks.s ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hooks.s COPYONLY)
-file(READ stubs/hooks.s hooks)
+set(hooks_source stubs/hooks_${CMAKE_SYSTEM_PROCESSOR}.s)
+configure_file(${hooks_source} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hooks.s COPYONLY)
+file(READ ${hooks_source} hooks)
 string(REGEX REPLACE "#[^\n]*\n" "" hooks "${hooks}")
 string(REGEX REPLACE "([\\\\\"])" "\\\\\\1" hooks "${hooks}")
 string(REPLACE "\n" "\\n\"\n\"" hooks "${hooks}")
 file(GENERATE OUTPUT ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hooks.h CONTENT
-  "#pragma clang system_header\n#if !defined(__ASSEMBLER__) && defined(__x86_64__)\n__asm__(\"${hooks}\");\n#endif\n")
+  "#pragma clang system_header\n#if !defined(__ASSEMBLER__) && defined(__${CMAKE_SYSTEM_PROCESSOR}__)\n__asm__(\"${hooks}\");\n#endif\n")
 file(GENERATE OUTPUT hooks.c CONTENT
   "__asm__(\"${hooks}\");\n")
 add_library(stave-stubs STATIC ${stub_sources} ${CMAKE_CURRENT_BINARY_DIR}/hooks.c)

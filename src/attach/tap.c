@@ -1,8 +1,10 @@
 #include "attach/tap.h"
 
+#include "base/cpu.h"
 #include "base/text.h"
 
 #include <asm/perf_regs.h>
+#include <elf.h>
 #include <errno.h>
 #include <pwd.h>
 #include <string.h>
@@ -23,6 +25,7 @@ enum {
 };
 
 /* In the order in which a sample has them. */
+#ifdef __x86_64__
 static const struct {
     uint8_t perf, dwarf;
 } registers[] = {{PERF_REG_X86_AX, 0},   {PERF_REG_X86_BX, 3},   {PERF_REG_X86_CX, 2},
@@ -31,6 +34,11 @@ static const struct {
                  {PERF_REG_X86_R8, 8},   {PERF_REG_X86_R9, 9},   {PERF_REG_X86_R10, 10},
                  {PERF_REG_X86_R11, 11}, {PERF_REG_X86_R12, 12}, {PERF_REG_X86_R13, 13},
                  {PERF_REG_X86_R14, 14}, {PERF_REG_X86_R15, 15}};
+#else
+static const struct {
+    uint8_t perf, dwarf;
+} registers[] = {{CPU_PERF_PC}};
+#endif
 
 static long kernel_setting(const char *name, long absent)
 {
@@ -95,7 +103,9 @@ int tap_open(struct tap *tap, int thread_id, const struct tap_settings *settings
 {
     /* Waking for each sample would cost the thread more than the sample does, so what must be
      * known at once has an event of its own. Its ring is read-only, which makes it overwrite. */
-    *tap = (struct tap){-1, .ring_size = settings->ring_size};
+    *tap = (struct tap){-1, -1, .ring_size = settings->ring_size};
+    if (CPU_ELF_MACHINE != EM_X86_64)
+        return ENOEXEC;
     tap->bell = open_event(
         (struct perf_event_attr){.config = PERF_COUNT_SW_DUMMY, .wakeup_watermark = 1}, thread_id);
     int error = map_ring(tap->bell, BELL_SIZE, PROT_READ, &tap->bell_ring);
@@ -251,6 +261,8 @@ static char *explain_refusal(int pid)
 char *tap_explain(int error, int pid)
 {
     switch (error) {
+    case ENOEXEC:
+        return format_string("only x86-64 has that; start the program under `stave run`");
     case ESRCH:
         return format_string("it has ended");
     case EACCES:

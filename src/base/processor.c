@@ -1,9 +1,13 @@
 #include "base/processor.h"
 
+#include "base/cpu.h"
 #include "base/memory.h"
 
-#include <cpuid.h>
 #include <string.h>
+
+#if defined(__x86_64__)
+
+#include <cpuid.h>
 
 char *processor_name(void)
 {
@@ -25,6 +29,24 @@ const char *processor_vector_unit(void)
            : __builtin_cpu_supports("avx")                                   ? "AVX"
                                                                              : "SSE2";
 }
+
+#elif defined(__aarch64__)
+
+/* An Arm processor does not know its own name. */
+char *processor_name(void)
+{
+    uint32_t signature = cpu_signature();
+    return signature ? format_string("aarch64 (implementer %#x, part %#x)", signature >> 24,
+                                     signature >> 4 & 0xfff)
+                     : format_string("aarch64");
+}
+
+const char *processor_vector_unit(void)
+{
+    return ARM_VECTOR_UNIT;
+}
+
+#endif
 
 unsigned vector_unit_bits(const char *unit)
 {

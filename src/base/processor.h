@@ -9,3 +9,6 @@ const char *processor_vector_unit(void);
 
 /* The width of such a unit; 0 if the name is null or unknown. */
 unsigned vector_unit_bits(const char *unit);
+
+/* It shows that a run was made on aarch64. */
+#define ARM_VECTOR_UNIT "NEON"

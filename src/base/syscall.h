@@ -2,23 +2,34 @@
  * points, and cannot be intercepted by the program or by another tool. A failure is -errno. */
 #pragma once
 
-#include "base/compiler.h"
+#include "base/cpu.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+/* Stave lays its files out in pages of 4 KB. Where the kernel's are larger, a call on a range is
+ * widened to whole ones, so a mapping has to be advised and unmapped as a whole. */
+ALWAYS_INLINE long sys_call_on_large_pages(long number, long a, long b, long c, long d, long e,
+                                           long f)
+{
+    if (number == SYS_mmap) {
+        long lead = f & (long)(cpu_page_size() - 1);
+        long address = cpu_system_call(number, a, b + lead, c, d, e, f - lead);
+        return address < 0 ? address : address + lead;
+    }
+    if (number == SYS_munmap || number == SYS_madvise || number == SYS_msync ||
+        number == SYS_mprotect) {
+        long lead = a & (long)(cpu_page_size() - 1);
+        return cpu_system_call(number, a - lead, b + lead, c, d, e, f);
+    }
+    return cpu_system_call(number, a, b, c, d, e, f);
+}
+
 static inline long sys_call(long number, long a, long b, long c, long d, long e, long f)
 {
-    register long r10 __asm__("r10") = d;
-    register long r8 __asm__("r8") = e;
-    register long r9 __asm__("r9") = f;
-    long result;
-    __asm__ volatile("syscall"
-                     : "=a"(result)
-                     : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return result;
+    return CPU_LARGEST_PAGE > 4096 ? sys_call_on_large_pages(number, a, b, c, d, e, f)
+                                   : cpu_system_call(number, a, b, c, d, e, f);
 }
 
 #define SYS_WITH_SIX(number, a, b, c, d, e, f, ...) \

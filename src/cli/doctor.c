@@ -12,6 +12,7 @@
 #include "store/clock.h"
 #include "views/screen.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <ftw.h>
 #include <linux/magic.h>
@@ -67,6 +68,10 @@ static struct error *try_probe(char *directory)
 
 static void check_patching(const struct screen *screen)
 {
+    if (CPU_ELF_MACHINE != EM_X86_64)
+        screen_say(screen, STYLE_PLAIN, NOTE,
+                   "code is patched on x86-64 only, so probes are never retired here, and one that "
+                   "--filter leaves out still costs a call; OpenSHMEM is not measured");
     char directory[] = ".stave-doctor-XXXXXX";
     if (!library_is_built_in(LIBRARY_ZYDIS) || !mkdtemp(directory))
         return; /* another check says so */
@@ -180,7 +185,8 @@ static void check_compilers(const struct screen *screen)
                         names[i]);
     }
     if (known.length)
-        screen_say(screen, STYLE_PLAIN, GOOD, "probes after inlining with: %s", known.text);
+        screen_say(screen, STYLE_PLAIN, GOOD, "probes %swith: %s",
+                   CPU_ELF_MACHINE == EM_X86_64 ? "after inlining " : "", known.text);
     if (others.length)
         screen_say(screen, STYLE_PLAIN, NOTE,
                    "only -finstrument-functions, which costs more, with: %s", others.text);

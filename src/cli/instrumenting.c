@@ -55,17 +55,25 @@ struct compile_request compile_request_of(char *const *words)
     return request;
 }
 
+#ifdef __x86_64__
+/* Not -pg, which gives no probes with -flto and writes gmon.out. Partial inlining would split a
+ * function in two, and count its visits twice. Folding would give one function's to its twin. */
+static const char *const gcc_probes[] = {"-fprofile", "-mfentry", "-minstrument-return=call",
+                                         "-fno-partial-inlining", "-fno-ipa-icf"};
+#else
+/* These come before inlining and cannot be retired, so the system's headers get none. A function
+ * that is split would call its two hooks from different frames. */
+static const char *const gcc_probes[] = {
+    "-finstrument-functions",
+    "-finstrument-functions-exclude-file-list=/usr/include/,/include/c++/,/lib/gcc",
+    "-fno-partial-inlining"};
+#endif
+
 static struct error *add_probes(struct command_line *line, enum compiler_family family)
 {
     if (family == COMPILER_GCC || family == COMPILER_NVCC) {
-        /* Not -pg, which gives no probes with -flto and writes gmon.out. Partial inlining would
-         * split a function in two, and count its visits twice. */
-        command_line_add(line, "-fprofile");
-        command_line_add(line, "-mfentry");
-        command_line_add(line, "-minstrument-return=call");
-        command_line_add(line, "-fno-partial-inlining");
-        command_line_add(line,
-                         "-fno-ipa-icf"); /* it would give one function's visits to its twin */
+        for (size_t i = 0; i < COUNT_OF(gcc_probes); i++)
+            command_line_add(line, gcc_probes[i]);
         return command_line_add_installed(line, "-Wa,", INSTALLED_HOOKS_SOURCE);
     }
     if (family != COMPILER_CLANG) {

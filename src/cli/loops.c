@@ -1,6 +1,7 @@
 /* stave loops */
 #include "views/loops.h"
 #include "base/libraries.h"
+#include "base/processor.h"
 
 #include "cli/command.h"
 #include "cli/output.h"
@@ -117,6 +118,9 @@ static struct error *execute(char **words, int *status)
         TRY(error_wrap(rank_set_parse(&chosen, settings.ranks), "--rank"));
     AUTO_RUN *run = NULL;
     TRY(run_open(words[0], &(struct read_options){false, settings.salvage}, &run));
+    if (run->vector_unit && !strcmp(run->vector_unit, ARM_VECTOR_UNIT))
+        return error_new("%s was made on aarch64, and `stave loops` reads x86-64 code only",
+                         run->directory);
     if (settings.ranks)
         TRY(run_check_ranks(run, &chosen, settings.ranks));
     AUTO_PROFILE profile;

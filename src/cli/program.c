@@ -1,6 +1,7 @@
 #include "cli/program.h"
 
 #include "base/buffer.h"
+#include "base/cpu.h"
 #include "base/programs.h"
 
 #include <errno.h>
@@ -106,8 +107,8 @@ static struct error *check_elf(Elf *elf, const char *name)
     size_t count = 0;
     if (!gelf_getehdr(elf, &header) || elf_getphdrnum(elf, &count))
         return NULL; /* a script */
-    if (header.e_machine != EM_X86_64)
-        return error_new("%s is not an x86-64 program, so Stave cannot measure it", name);
+    if (header.e_machine != CPU_ELF_MACHINE)
+        return error_new("%s is not an " CPU_NAME " program, so Stave cannot measure it", name);
     for (size_t i = 0; i < count; i++) {
         GElf_Phdr segment;
         if (gelf_getphdr(elf, (int)i, &segment) && segment.p_type == PT_INTERP)

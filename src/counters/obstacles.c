@@ -1,9 +1,9 @@
 /* Why something cannot be counted, and what to do about it. */
+#include "base/cpu.h"
 #include "base/libraries.h"
 #include "base/options.h"
 #include "counters/lookup.h"
 
-#include <cpuid.h>
 #include <errno.h>
 #include <string.h>
 
@@ -23,9 +23,7 @@ const char *cause_name(enum obstacle_cause cause)
 
 struct obstacle obstacle_without_pmu(void)
 {
-    unsigned a, b, features = 0, d;
-    __get_cpuid(1, &a, &b, &features, &d);
-    if (features >> 31)
+    if (cpu_is_virtual())
         return (struct obstacle){CAUSE_NO_PMU, "this virtual machine has no PMU",
                                  "use a physical node, or have the host pass its counters on; "
                                  "`--counters software` works without"};

@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-enum { PAGE = 4096, LONGEST_PATH = 512 };
+enum { LONGEST_PATH = 512 };
 
 long (*counter_open_hook)(struct perf_event_attr *attributes, int pid, int cpu, int leader);
 
@@ -49,7 +49,7 @@ static void ask_for_overflows(const struct counter_source *source, unsigned rate
         return;
     /* With a fixed period, asking for it would make a software event overflow every time. */
     attributes->sample_type = PERF_SAMPLE_REGS_USER | (source->period ? 0 : PERF_SAMPLE_PERIOD);
-    attributes->sample_regs_user = 1 << PERF_REG_X86_IP;
+    attributes->sample_regs_user = UINT64_C(1) << CPU_PERF_PC;
 }
 
 static void keep_descriptor(struct counter_reader *reader, struct open_source *open, long fd)
@@ -64,10 +64,11 @@ static void map_event(struct open_source *open, const struct counter_source *sou
 {
     long page = -1;
     if (sampled && source->sampling == SAMPLED_TO_RING)
-        page = SYS(mmap, 0, PAGE + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, open->fd, 0);
+        page = SYS(mmap, 0, cpu_page_size() + RING_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
+                   open->fd, 0);
     open->has_ring = page >= 0;
     if (page < 0 && source->is_core && !source->needs_slots)
-        page = SYS(mmap, 0, PAGE, PROT_READ, MAP_SHARED, open->fd, 0);
+        page = SYS(mmap, 0, cpu_page_size(), PROT_READ, MAP_SHARED, open->fd, 0);
     open->page = page < 0 ? NULL : (void *)page;
 }
 
@@ -144,7 +145,7 @@ void counter_reader_open(struct counter_reader *reader)
     const struct counter_plan *plan = reader->plan;
     static uint32_t signature; /* cpuid takes microseconds in a virtual machine */
     if (!signature)
-        signature = counter_cpu_signature();
+        signature = cpu_signature();
     reader->papi.count = 0;
     for (uint32_t i = 0; i < plan->source_count; i++) {
         const struct counter_source *source = &plan->sources[i];
@@ -176,7 +177,7 @@ void counter_reader_close(struct counter_reader *reader, bool is_forked)
     for (uint32_t i = reader->plan->source_count; i--;) {
         struct open_source *open = &reader->sources[i];
         if (open->page && !is_forked)
-            SYS(munmap, open->page, PAGE + (open->has_ring ? RING_BYTES : 0));
+            SYS(munmap, open->page, cpu_page_size() + (open->has_ring ? RING_BYTES : 0));
         if (is_still_ours(open))
             SYS(close, open->fd);
         *open = (struct open_source){.error = EBADF, .fd = -1};

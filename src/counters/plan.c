@@ -2,8 +2,6 @@
 
 #include "base/text.h"
 
-#include <cpuid.h>
-
 /* Each byte in hex and a dot; a run of zeros as a dash and its length. */
 void counter_plan_encode(const struct counter_plan *plan, char *word)
 {
@@ -41,12 +39,4 @@ bool counter_plan_decode(struct counter_plan *plan, const char *word)
         at += is_run ? number : 1;
     }
     return !*word && at == sizeof *plan && is_sound(plan);
-}
-
-uint32_t counter_cpu_signature(void)
-{
-    enum { STEPPING = 0xf };
-    unsigned version = 0, b, c, d;
-    __get_cpuid(1, &version, &b, &c, &d);
-    return version & ~STEPPING;
 }

@@ -73,6 +73,3 @@ void counter_plan_encode(const struct counter_plan *plan, char *word);
 
 /* Into a plan that is all zero. False if the word is not a plan of this Stave's. Signal-safe. */
 bool counter_plan_decode(struct counter_plan *plan, const char *word);
-
-/* The CPU's family and model. */
-uint32_t counter_cpu_signature(void);

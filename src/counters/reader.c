@@ -9,7 +9,7 @@
 /* The time since the kernel wrote the page, as perf_event_open(2) computes it. */
 static uint64_t time_since_update(const volatile struct perf_event_mmap_page *page)
 {
-    uint64_t ticks = __builtin_ia32_rdtsc(), low = ticks & ((UINT64_C(1) << page->time_shift) - 1);
+    uint64_t ticks = cpu_counter(), low = ticks & ((UINT64_C(1) << page->time_shift) - 1);
     return page->time_offset + (ticks >> page->time_shift) * page->time_mult +
            (low * page->time_mult >> page->time_shift);
 }
@@ -26,14 +26,14 @@ static bool read_in_place(const volatile struct perf_event_mmap_page *page,
         *reading =
             (struct source_reading){(uint64_t)page->offset, page->time_enabled, page->time_running};
         bool takes_turns = reading->enabled_ns != reading->running_ns;
-        if (!index || !page->cap_user_rdpmc || (takes_turns && !page->cap_user_time))
+        if (!CPU_READS_EVENTS || !index || !page->cap_user_rdpmc ||
+            (takes_turns && !page->cap_user_time))
             return false;
         uint64_t since = page->cap_user_time ? time_since_update(page) : 0;
         reading->enabled_ns += since;
         reading->running_ns += since;
         unsigned unused = 64 - page->pmc_width;
-        reading->count +=
-            (uint64_t)((int64_t)(__builtin_ia32_rdpmc((int)index - 1) << unused) >> unused);
+        reading->count += (uint64_t)((int64_t)(cpu_read_event(index - 1) << unused) >> unused);
         COMPILER_BARRIER();
     } while (page->lock != sequence);
     return true;
@@ -141,8 +141,7 @@ bool counter_reader_read(struct counter_reader *reader, unsigned scopes)
 
 static uint64_t ring_word(const struct perf_event_mmap_page *page, uint64_t position)
 {
-    enum { PAGE = 4096 };
-    return *(const uint64_t *)((const char *)page + PAGE + position % RING_BYTES);
+    return *(const uint64_t *)((const char *)page + cpu_page_size() + position % RING_BYTES);
 }
 
 bool counter_reader_take_overflow(struct counter_reader *reader, uint32_t source,

@@ -8,7 +8,10 @@
 #include <linux/perf_event.h>
 
 #define SCOPE_BIT(scope) (1U << (scope))
-enum { ALL_SCOPES = 7, WITH_PAPI = 8, RING_BYTES = 8192 };
+enum { ALL_SCOPES = 7, WITH_PAPI = 8 };
+
+/* Of overflows. It follows the event's first page. */
+#define RING_BYTES MAX(cpu_page_size(), 8192)
 
 struct source_reading {
     uint64_t count;

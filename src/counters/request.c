@@ -1,6 +1,7 @@
 #include "counters/request.h"
 
 #include "base/buffer.h"
+#include "base/cpu.h"
 #include "counters/formula.h"
 #include "counters/lookup.h"
 
@@ -196,7 +197,7 @@ struct error *request_make(struct request *request, struct machine *machine, con
 {
     *request = (struct request){allocate(1, sizeof *request->plan)};
     snprintf(request->plan->sysfs, sizeof request->plan->sysfs, "%s", machine->sysfs);
-    request->plan->cpu_signature = counter_cpu_signature();
+    request->plan->cpu_signature = cpu_signature();
     TRY(add_list(&(struct asking){request, machine}, list, 0));
     if (!request->wishes.count)
         return error_new("the list is empty; name events or groups, as in ipc,page-faults");

@@ -1,4 +1,5 @@
 /* Only opening an event proves that it counts, and only running a group proves that it fits. */
+#include "base/cpu.h"
 #include "counters/lookup.h"
 #include "counters/reader.h"
 
@@ -27,7 +28,7 @@ static struct trial *trial_new(const char *sysfs)
 {
     struct trial *trial = allocate(1, sizeof *trial);
     snprintf(trial->plan.sysfs, sizeof trial->plan.sysfs, "%s", sysfs);
-    trial->plan.cpu_signature = counter_cpu_signature();
+    trial->plan.cpu_signature = cpu_signature();
     trial->reader.plan = &trial->plan;
     trial->reader.scopes = ALL_SCOPES | WITH_PAPI;
     trial->reader.sample_rate = TRIAL_SAMPLE_RATE;

@@ -47,8 +47,9 @@ __attribute__((noinline)) static bool unwind(struct rt_thread *thread, struct rt
         return false;
     for (uint64_t place; path->depth < RT_DEEPEST_UNWIND;) {
         enum rt_step step = rt_cursor_step(&cursor, &place);
-        if (step == RT_STUCK && cursor.slot < path->slot && (uintptr_t)path->slot < cursor.high) {
-            /* A trampoline has no unwind rules, but leaves rbp alone. */
+        if (ARCH_CAN_PATCH && step == RT_STUCK && cursor.slot < path->slot &&
+            (uintptr_t)path->slot < cursor.high) {
+            /* A trampoline has no unwind rules, but leaves the frame pointer alone. */
             cursor.slot = path->slot;
             cursor.pc = *(const uintptr_t *)path->slot;
             cursor.sp = (uintptr_t)path->slot + 8;
@@ -91,8 +92,10 @@ static struct store_node *add_nodes(struct rt_thread *thread, const struct rt_pa
                         STORE_KEY(STORE_TAG_LINE, lines[interpreted.depth] & STORE_OFFSET_MASK))
                     ->id.scope;
     while (depth--)
-        scope = rt_node(thread, scope, STORE_KEY(STORE_TAG_CALLER, path->returns[depth].address))
-                    ->id.scope;
+        scope =
+            rt_node(thread, scope,
+                    STORE_KEY(STORE_TAG_CALLER, arch_code_address(path->returns[depth].address)))
+                ->id.scope;
     return rt_node(thread, scope, key);
 }
 

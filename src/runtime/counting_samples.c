@@ -101,7 +101,7 @@ static void sample_with_time(struct rt_thread *thread, const ucontext_t *context
             plan->sources[i].sampling == SAMPLED_TO_RING && !counting->reader.sources[i].has_ring;
         if (plan->sources[i].sampling == SAMPLED_WITH_TIME || lacks_ring)
             sample_source(thread, i, source->count - source->sampled_count,
-                          (uintptr_t)context->uc_mcontext.gregs[REG_RIP], NULL);
+                          *arch_interrupted_pc(context), NULL);
         source->sampled_count = source->count;
     }
 }

@@ -30,6 +30,7 @@ enum opcode {
     VALUE_OFFSET,
     VALUE_OFFSET_SIGNED,
     VALUE_EXPRESSION,
+    TOGGLE_SIGNING = 0x2d, /* of the return address, on aarch64 */
     ARGUMENTS_SIZE = 0x2e,
     /* These carry an operand in their low six bits. */
     ADVANCE = 0x40,
@@ -76,8 +77,8 @@ static size_t pointer_size(uint8_t encoding)
 
 static void set_register(struct machine *machine, uint64_t number, struct rt_saved_register saved)
 {
-    if (number == DWARF_RBP)
-        machine->rule.rbp = saved;
+    if (number == DWARF_FP)
+        machine->rule.fp = saved;
     else if (number == DWARF_RETURN)
         machine->rule.return_address = saved;
 }
@@ -91,7 +92,7 @@ static void save_at_offset(struct machine *machine, uint64_t number, bool is_sig
 static void restore_register(struct machine *machine, uint64_t number)
 {
     set_register(machine, number,
-                 number == DWARF_RBP ? machine->initial.rbp : machine->initial.return_address);
+                 number == DWARF_FP ? machine->initial.fp : machine->initial.return_address);
 }
 
 /* Compilers write two kinds: for a realigned stack, and for the PLT. */
@@ -104,7 +105,7 @@ static void define_frame_by_expression(struct machine *machine)
     rule->base = (uint8_t)(*at++ - OP_BASE_REGISTER);
     rule->offset = (int32_t)take_number(&at, true);
     rule->indirect = at + 1 == machine->at && *at == OP_DEREFERENCE;
-    if (rule->base == DWARF_RSP && at < machine->at && *at == OP_BASE_REGISTER + DWARF_RETURN) {
+    if (rule->base == DWARF_SP && at < machine->at && *at == OP_BASE_REGISTER + DWARF_RETURN) {
         enum { PUSHED_FROM = 11, ENTRY_SIZE = 16 };
         rule->offset += machine->pc % ENTRY_SIZE >= PUSHED_FROM ? 8 : 0;
     } else if (!rule->indirect && at != machine->at) {
@@ -117,11 +118,11 @@ static void save_by_expression(struct machine *machine, bool is_address)
     uint64_t number = take_number(&machine->at, false), length = take_number(&machine->at, false);
     const uint8_t *at = machine->at;
     machine->at += length;
-    bool from_rbp = is_address && *at++ == OP_BASE_REGISTER + DWARF_RBP;
-    int32_t offset = from_rbp ? (int32_t)take_number(&at, true) : 0;
+    bool from_fp = is_address && *at++ == OP_BASE_REGISTER + DWARF_FP;
+    int32_t offset = from_fp ? (int32_t)take_number(&at, true) : 0;
     set_register(
         machine, number,
-        (struct rt_saved_register){from_rbp && at == machine->at ? RT_AT_RBP : RT_UNKNOWN, offset});
+        (struct rt_saved_register){from_fp && at == machine->at ? RT_AT_FP : RT_UNKNOWN, offset});
 }
 
 static bool execute(struct machine *machine, uint8_t opcode)
@@ -130,6 +131,7 @@ static bool execute(struct machine *machine, uint8_t opcode)
     struct rt_frame_rule *rule = &machine->rule;
     switch (opcode < ADVANCE ? opcode : opcode & RESTORE) {
     case NOP:
+    case TOGGLE_SIGNING:
         break;
     case ADVANCE:
         machine->location += (opcode - ADVANCE) * machine->code_unit;

@@ -2,12 +2,9 @@
  * It allocates and locks nothing, so signal handlers may use it. */
 #pragma once
 
-#include "base/compiler.h"
+#include "runtime/arch/arch.h"
 
-/* DWARF's numbers for the registers of x86-64. */
-enum { DWARF_RBP = 6, DWARF_RSP = 7, DWARF_RETURN = 16, DWARF_REGISTERS = 16 };
-
-enum rt_saved { RT_UNCHANGED, RT_AT_FRAME, RT_AT_RBP, RT_UNDEFINED, RT_UNKNOWN };
+enum rt_saved { RT_UNCHANGED, RT_AT_FRAME, RT_AT_FP, RT_UNDEFINED, RT_UNKNOWN };
 
 struct rt_saved_register {
     enum rt_saved where;
@@ -20,7 +17,7 @@ struct rt_frame_rule {
     bool indirect;
     bool is_signal_frame;
     int32_t offset;
-    struct rt_saved_register rbp, return_address;
+    struct rt_saved_register fp, return_address;
 };
 
 /* `table` is the module's .eh_frame_hdr. False if it has no rule that Stave understands. */

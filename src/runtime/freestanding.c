@@ -4,15 +4,25 @@
 
 HIDDEN void *memcpy(void *restrict to, const void *restrict from, size_t size)
 {
+#ifdef __x86_64__
     void *at = to;
     __asm__ volatile("rep movsb" : "+D"(at), "+S"(from), "+c"(size) : : "memory");
+#else
+    for (size_t i = 0; i < size; i++)
+        ((char *)to)[i] = ((const char *)from)[i];
+#endif
     return to;
 }
 
 HIDDEN void *memset(void *to, int byte, size_t size)
 {
+#ifdef __x86_64__
     void *at = to;
     __asm__ volatile("rep stosb" : "+D"(at), "+c"(size) : "a"(byte) : "memory");
+#else
+    for (size_t i = 0; i < size; i++)
+        ((char *)to)[i] = (char)byte;
+#endif
     return to;
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/loader.h"
 
+#include "base/cpu.h"
 #include "runtime/code.h"
 
 #include <link.h>
@@ -161,7 +162,7 @@ static int unbind_in_object(struct dl_phdr_info *object, size_t size, void *argu
         const Elf64_Rela *relocation = &tables.relocations[i];
         unsigned type = ELF64_R_TYPE(relocation->r_info);
         const uintptr_t *place = (const uintptr_t *)(object->dlpi_addr + relocation->r_offset);
-        if ((type != R_X86_64_GLOB_DAT && type != R_X86_64_64) || *place < range[0] ||
+        if ((type != CPU_GLOBAL_DATA && type != CPU_ABSOLUTE) || *place < range[0] ||
             *place >= range[1])
             continue;
         const Elf64_Sym *symbol = &tables.symbols[ELF64_R_SYM(relocation->r_info)];

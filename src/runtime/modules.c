@@ -63,11 +63,11 @@ static struct mapping parse_mapping(const char *at)
 
 /* Finds the mapping that holds `address`, and the first one of the same file. The caller holds the
  * lock, and the path lasts as long. */
-static bool find_mapping(uintptr_t address, struct mapping *found, struct mapping *first)
+static bool find_mapping_in(const char *list, uintptr_t address, struct mapping *found,
+                            struct mapping *first)
 {
     static char block[4096], line[PATH_MAX + 128];
-    long fd = sys_open("/proc/thread-self/maps", O_RDONLY),
-         got; /* /proc/self empties if main exits */
+    long fd = sys_open(list, O_RDONLY), got;
     size_t length = 0;
     *first = *found = (struct mapping){0};
     while (found->end <= address && (got = SYS(read, fd, block, sizeof block)) > 0) {
@@ -88,6 +88,13 @@ static bool find_mapping(uintptr_t address, struct mapping *found, struct mappin
     SYS(close, fd);
     first->path = found->path;
     return found->start <= address && address < found->end;
+}
+
+/* The process's list empties if main exits, and an emulator translates only that one. */
+static bool find_mapping(uintptr_t address, struct mapping *found, struct mapping *first)
+{
+    return find_mapping_in("/proc/self/maps", address, found, first) ||
+           find_mapping_in("/proc/thread-self/maps", address, found, first);
 }
 
 static void read_build_id(struct store_module *record, const Elf64_Phdr *segment)

@@ -34,6 +34,7 @@ void rt_slices_restart(struct rt_thread *thread, uint64_t origin)
 {
     struct store_location *location = thread->location;
     PUBLISH(location->slice_sequence, location->slice_sequence + 1);
+    CPU_ORDER_STORES();
     memset(location->slices, 0, location->slice_count * sizeof *location->slices);
     location->slice_origin = location->sliced = origin;
     location->slice_shift = FIRST_SHIFT;
@@ -45,6 +46,7 @@ void rt_slices_restart(struct rt_thread *thread, uint64_t origin)
 static void merge_pairs(struct store_location *location)
 {
     PUBLISH(location->slice_sequence, location->slice_sequence + 1);
+    CPU_ORDER_STORES();
     size_t half = location->slice_count / 2;
     for (size_t i = 0; i < half; i++) {
         const struct store_slice *a = &location->slices[2 * i], *b = a + 1;

@@ -86,9 +86,8 @@ static int add_metric(const struct stave_source_metric *given, size_t size)
 }
 
 /* Turns a running total into its gain. False if there is nothing to record. */
-__attribute__((target("sse2"), noinline)) static bool
-take_value(const struct stave_source_metric *metric, struct series *series,
-           union stave_number *value)
+ARCH_USES_FLOATS static bool take_value(const struct stave_source_metric *metric,
+                                        struct series *series, union stave_number *value)
 {
     if (metric->is_real && !rt_is_finite(value->integer))
         return false;

@@ -6,12 +6,15 @@
 #include "runtime/stack.h"
 #include "store/python.h"
 
-/* No code address has this bit, so a key that has it matches no event. */
-#define HIDDEN_BIT (UINT64_C(1) << 47)
-
 static bool has_code_address(uint64_t key)
 {
     return STORE_KEY_TAG(key) < STORE_TAG_CALL_END || STORE_KEY_TAG(key) == STORE_TAG_CALLER;
+}
+
+/* A key that has this bit matches no event. */
+static uint64_t hidden_bit(uint64_t key)
+{
+    return has_code_address(key) ? ARCH_NO_CODE_BIT : 0;
 }
 
 static uint64_t place_of(uint64_t key)
@@ -21,12 +24,12 @@ static uint64_t place_of(uint64_t key)
                (key & ((1U << RT_LINK_NODE_BITS) - 1));
     if (STORE_KEY_TAG(key) == STORE_TAG_LINE)
         return STORE_PLACE(STORE_PYTHON_MODULE, key);
-    return has_code_address(key) ? rt_place(key & (HIDDEN_BIT - 1)) : 0;
+    return has_code_address(key) ? rt_place(key & ((UINT64_C(1) << CPU_ADDRESS_BITS) - 1)) : 0;
 }
 
 static void insert(struct store_node **table, uint64_t mask, struct store_node *node)
 {
-    uint64_t slot = rt_node_hash(node->parent, node->key & ~HIDDEN_BIT);
+    uint64_t slot = rt_node_hash(node->parent, node->key & ~hidden_bit(node->key));
     while (table[slot & mask])
         slot++;
     table[slot & mask] = node;
@@ -102,7 +105,8 @@ static struct store_node *revive(const struct rt_thread *thread, uint32_t parent
         struct store_node *node = thread->table[slot & thread->table_mask];
         if (!node)
             return NULL;
-        if (node->key == (key | HIDDEN_BIT) && node->parent == parent && node->place == place) {
+        if (node->key == (key | hidden_bit(key)) && node->parent == parent &&
+            node->place == place) {
             node->key = key;
             return node;
         }
@@ -148,6 +152,6 @@ void rt_tree_hide_unloaded(struct rt_thread *thread)
         struct store_node *node = thread->table[i];
         if (node && has_code_address(node->key) &&
             !rt_module_is_loaded(STORE_PLACE_MODULE(node->place)))
-            node->key |= HIDDEN_BIT;
+            node->key |= hidden_bit(node->key);
     }
 }

@@ -10,7 +10,7 @@
 enum { RT_DEEPEST_UNWIND = 1024 };
 
 struct rt_cursor {
-    uintptr_t pc, sp, rbp;
+    uintptr_t pc, sp, fp;      /* `pc` is as it was saved, so perhaps signed */
     int64_t slot;              /* where `pc` was found; 0 for the first frame */
     const ucontext_t *context; /* if `pc` was interrupted, and so is no return address */
     uintptr_t low, high;       /* the readable stack */
@@ -21,16 +21,12 @@ enum rt_step { RT_STEPPED, RT_REACHED_ROOT, RT_STUCK };
 
 void rt_cursor_at_signal(struct rt_cursor *cursor, struct rt_thread *thread,
                          const ucontext_t *context);
-void rt_cursor_at(struct rt_cursor *cursor, struct rt_thread *thread, uintptr_t pc, uintptr_t sp,
-                  uintptr_t rbp);
+void rt_cursor_at(struct rt_cursor *cursor, struct rt_thread *thread,
+                  struct arch_registers registers);
 
 ALWAYS_INLINE void rt_cursor_here(struct rt_cursor *cursor, struct rt_thread *thread)
 {
-    uintptr_t pc, sp, rbp;
-    /* In fixed registers, so that none of them is rbp. */
-    __asm__ volatile("lea 1f(%%rip), %0; mov %%rsp, %1; mov %%rbp, %2; nop; 1:"
-                     : "=d"(pc), "=c"(sp), "=a"(rbp));
-    rt_cursor_at(cursor, thread, pc, sp, rbp);
+    rt_cursor_at(cursor, thread, arch_registers_here());
 }
 
 /* Moves to the caller. `place` gets the place of the frame that is left, whatever the result. */

@@ -7,13 +7,10 @@ union real {
     double value;
 };
 
-__attribute__((target("sse2"), noinline)) static void add_real(struct store_node *cell,
-                                                               union real *added)
+ARCH_USES_FLOATS static void add_real(struct store_node *cell, union real *added)
 {
     /* Adding may raise a flag or a trap that the program watches. */
-    enum { NO_TRAPS = 0x1f80 };
-    uint32_t control = 0, quiet = NO_TRAPS;
-    __asm__ volatile("stmxcsr %0; ldmxcsr %1" : "=m"(control) : "m"(quiet) : "memory");
+    uint64_t state = arch_quiet_floats();
     union real sum = {cell->sum}, min = {cell->min}, max = {cell->max};
     sum.value += added->value;
     cell->sum = sum.bits;
@@ -22,7 +19,7 @@ __attribute__((target("sse2"), noinline)) static void add_real(struct store_node
     if (!cell->visits || added->value > max.value)
         cell->max = added->bits;
     cell->visits++;
-    __asm__ volatile("ldmxcsr %0" : : "m"(control) : "memory");
+    arch_restore_floats(state);
 }
 
 void rt_value_record(struct rt_thread *thread, uint32_t metric, bool is_real, int64_t value)

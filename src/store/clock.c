@@ -1,9 +1,6 @@
 #include "store/clock.h"
 
 #include "base/syscall.h"
-#include "base/text.h"
-
-#include <cpuid.h>
 
 uint64_t clock_nanoseconds(clockid_t id)
 {
@@ -38,16 +35,5 @@ struct store_anchor clock_anchor(enum store_clock clock)
 
 enum store_clock clock_best(void)
 {
-    enum { POWER_LEAF = 0x7, INVARIANT_COUNTER = 1 << 8 };
-    unsigned a, b, c, d;
-    if (!__get_cpuid(0x80000000U + POWER_LEAF, &a, &b, &c, &d) || !(d & INVARIANT_COUNTER))
-        return STORE_CLOCK_MONOTONIC;
-    /* Linux takes the counter off this list when it finds that the cores disagree. */
-    char sources[256];
-    text_read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource", sources,
-                   sizeof sources);
-    for (const char *at = sources; *at; at++)
-        if (text_after(at, "tsc ") && (at == sources || at[-1] == ' '))
-            return STORE_CLOCK_COUNTER;
-    return STORE_CLOCK_MONOTONIC;
+    return cpu_counter_is_steady() ? STORE_CLOCK_COUNTER : STORE_CLOCK_MONOTONIC;
 }

@@ -1,14 +1,14 @@
 /* The clock behind a run's ticks. All processes of a node use the same one. */
 #pragma once
 
+#include "base/cpu.h"
 #include "store/format.h"
 
 #include <time.h>
 
-/* Not ordered against the instructions around it, which would double its cost. */
 ALWAYS_INLINE uint64_t clock_counter(void)
 {
-    return __builtin_ia32_rdtsc();
+    return cpu_counter();
 }
 
 /* By system call, so that no library can stand in the way. Not for the event path. */

@@ -50,5 +50,9 @@ extern const struct stave_annotations_v1 stave_annotations_v1
     __attribute__((weak, visibility("default")));
 #define RUNTIME (&stave_runtime_v1)
 #define ANNOTATIONS (&stave_annotations_v1)
+#ifdef __aarch64__
+#define RETURN_SLOT() ((int64_t)__builtin_frame_address(0) + 8)
+#else
 #define RETURN_SLOT() ((int64_t)__builtin_dwarf_cfa() - 8)
+#endif
 #endif

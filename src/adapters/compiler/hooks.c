@@ -1,5 +1,6 @@
 #include "adapters/compiler/hooks.h"
 
+#include "adapters/compiler/extents.h"
 #include "adapters/compiler/retire.h"
 #include "runtime/stack.h"
 
@@ -22,6 +23,7 @@ ARCH_PRESERVES_REGISTERS COLD static void leave_slowly(uintptr_t site, int64_t s
 }
 
 #define SITE() ((uintptr_t)__builtin_return_address(0))
+#define CALLERS_FRAME_POINTER() (*(const int64_t *)__builtin_frame_address(0))
 
 /* Called before the function's prologue, so its own return address lies just above the hook's. */
 void hook_function_entry(void)
@@ -49,16 +51,20 @@ COLD static void enter_body_slowly(uintptr_t function, uintptr_t call_site, uint
                                    int64_t slot, int64_t frame_pointer)
 {
     if (!retire_if_excluded(function, site, SITE_BODY_ENTRY) &&
-        rt_enter_body(function, slot, call_site, frame_pointer))
+        (ARCH_PUSHES_RETURN ? rt_enter_body(function, slot, call_site, frame_pointer)
+                            : extent_enter(function, site, slot, frame_pointer)))
         retire_if_due(function, site, SITE_BODY_ENTRY, slot);
 }
 
 void hook_body_entry(void *function, void *call_site)
 {
-    int64_t slot = ARCH_RETURN_SLOT() + 8;
-    if (UNLIKELY(!rt_try_enter_body((uintptr_t)function, slot, (uintptr_t)call_site)))
+    int64_t slot = ARCH_CALLERS_STACK();
+    if (UNLIKELY(
+            ARCH_PUSHES_RETURN
+                ? !rt_try_enter_body((uintptr_t)function, slot, (uintptr_t)call_site)
+                : !extent_try_enter((uintptr_t)function, SITE(), slot, CALLERS_FRAME_POINTER())))
         enter_body_slowly((uintptr_t)function, (uintptr_t)call_site, SITE(), slot,
-                          *(const int64_t *)__builtin_frame_address(0));
+                          CALLERS_FRAME_POINTER());
     else if (UNLIKELY(site_seems_off(SITE())))
         retire_late_entry((uintptr_t)function, SITE(), SITE_BODY_ENTRY, slot);
 }
@@ -72,7 +78,7 @@ ALWAYS_INLINE bool is_innermost(const void *function)
 
 void hook_body_exit(void *function, void *call_site)
 {
-    int64_t slot = ARCH_RETURN_SLOT() + 8;
+    int64_t slot = ARCH_CALLERS_STACK();
     bool was_entered = is_innermost(function);
     if (UNLIKELY((uintptr_t)call_site == SITE())) {
         /* The compiler made the hook a tail call, so the function's frame is gone already. */

@@ -16,7 +16,7 @@ static uint8_t opcode_of(uintptr_t site)
 static bool is_call(uintptr_t site)
 {
     uint8_t opcode = opcode_of(site);
-    return opcode == OPCODE_CALL || opcode == OPCODE_TEST;
+    return ARCH_CAN_PATCH && (opcode == OPCODE_CALL || opcode == OPCODE_TEST);
 }
 
 static bool leads_to(uintptr_t site, enum site_kind kind)
@@ -61,7 +61,7 @@ static bool can_step_to(uintptr_t site)
 
 static uintptr_t body_entry_of(uintptr_t function)
 {
-    if (!rt_is_readable(function, SITE_SIZE))
+    if (!ARCH_CAN_PATCH || !rt_is_readable(function, SITE_SIZE))
         return 0;
     for (uintptr_t site = function + SITE_SIZE;
          site - function < LONGEST_PROLOGUE && can_step_to(site); site++)

@@ -74,7 +74,7 @@ static char *module_path(void)
         text_add(&text, "libstave-kokkos.so");
     }
     rt_unlock(mask);
-    return SYS(access, path, R_OK) ? NULL : path;
+    return SYS(faccessat, AT_FDCWD, path, R_OK) ? NULL : path;
 }
 
 static bool has_callbacks(const struct constants *asker)

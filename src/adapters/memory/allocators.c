@@ -78,7 +78,7 @@ ALLOCATOR(calloc, (size_t count, size_t size), (count, size), (count * size))
 ALLOCATOR(aligned_alloc, (size_t alignment, size_t size), (alignment, size), size)
 ALLOCATOR(memalign, (size_t alignment, size_t size), (alignment, size), size)
 ALLOCATOR(valloc, (size_t size), (size), size)
-ALLOCATOR(pvalloc, (size_t size), (size), ROUND_UP(size, STORE_PAGE))
+ALLOCATOR(pvalloc, (size_t size), (size), ROUND_UP(size, cpu_page_size()))
 
 EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
 {

@@ -46,8 +46,8 @@ static bool insert(size_t at, struct mapping mapping)
 /* Frees whatever lies in the range, and says whether that was anything. */
 static bool forget(const void *pointer, size_t size)
 {
-    uintptr_t start = (uintptr_t)pointer, end = start + ROUND_UP(size, STORE_PAGE);
-    if (start % STORE_PAGE || end <= start || !ledger_is_open())
+    uintptr_t start = (uintptr_t)pointer, end = start + ROUND_UP(size, cpu_page_size());
+    if (start % cpu_page_size() || end <= start || !ledger_is_open())
         return false;
     uint64_t mask;
     size_t at = lock_at(start, &mask);
@@ -75,7 +75,7 @@ static bool forget(const void *pointer, size_t size)
 static void remember(const void *pointer, size_t size, enum memory_function function, int64_t slot)
 {
     uintptr_t start = (uintptr_t)pointer;
-    size = ROUND_UP(size, STORE_PAGE);
+    size = ROUND_UP(size, cpu_page_size());
     ledger_self.in_allocator = true;
     struct mapping mapping = {start, start + size, ledger_add(size, function, slot)};
     ledger_self.in_allocator = false;

@@ -4,12 +4,12 @@
  * The first holds a small size. A block that is larger has seven more to hold it in. */
 #pragma once
 
-#include "base/compiler.h"
+#include "base/cpu.h"
 
 enum {
     MARK_GRAIN = 8,
     MARK_LEAF_BITS = 25,
-    MARK_ADDRESS_BITS = 47,
+    MARK_ADDRESS_BITS = CPU_ADDRESS_BITS,
     MARKS_IN_LEAF = (1 << MARK_LEAF_BITS) / MARK_GRAIN,
     MARK_STARTS_BLOCK = 0x80, /* no byte of a size has this bit */
     MARK_HAS_TICKET = 0x40,

@@ -38,7 +38,7 @@ enum openmp_region {
 };
 #undef REGION_ID
 
-#define OPENMP_PLACE_MASK ((UINT64_C(1) << 47) - 1)
+#define OPENMP_PLACE_MASK ((UINT64_C(1) << CPU_ADDRESS_BITS) - 1)
 
 void openmp_define_regions(void);
 

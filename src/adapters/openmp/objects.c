@@ -1,5 +1,6 @@
 #include "adapters/openmp/objects.h"
 
+#include "base/cpu.h"
 #include "base/syscall.h"
 #include "base/text.h"
 
@@ -86,7 +87,7 @@ const struct openmp_runtime *objects_bound_runtime(struct objects objects,
         for (size_t left = dynamic_value(object, tables[table][1]) / sizeof *entry; left;
              left--, entry++) {
             unsigned type = ELF64_R_TYPE(entry->r_info);
-            if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
+            if (type != CPU_JUMP_SLOT && type != CPU_GLOBAL_DATA)
                 continue;
             const char *name = strings + symbols[ELF64_R_SYM(entry->r_info)].st_name;
             if (!text_after(name, "omp_") && !text_after(name, "GOMP_"))

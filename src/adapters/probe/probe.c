@@ -71,14 +71,6 @@ static bool has_other_threads(void)
     return SYS(newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) || tasks.st_nlink > 3;
 }
 
-/* A moved call pushes its return address by hand, which a shadow stack would take for an attack. */
-static bool has_shadow_stack(void)
-{
-    uint64_t pointer = 0;
-    __asm__ volatile("rdsspq %0" : "+r"(pointer));
-    return pointer;
-}
-
 static void patch_module(uintptr_t address)
 {
     static void (*const hooks[PLAN_HOOK_COUNT])(void) = {
@@ -91,10 +83,11 @@ static void patch_module(uintptr_t address)
     const struct rt_plan *entry = rt_plan_at(address);
     if (!entry || !entry->plan || !entry->plan->patch_count)
         return;
+    /* A moved call pushes its return address by hand, which a shadow stack takes for an attack. */
     const char *reason = has_other_threads()
                              ? ": other threads were running before Stave could patch it"
-                         : has_shadow_stack() ? ": the process runs with a shadow stack"
-                                              : rt_trampolines_install(entry, hooks);
+                         : arch_has_shadow_stack() ? ": the process runs with a shadow stack"
+                                                   : rt_trampolines_install(entry, hooks);
     if (reason)
         rt_plan_problem(entry, "not_probed --probe was not applied to ", reason);
 }

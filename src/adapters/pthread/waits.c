@@ -136,13 +136,13 @@ UNLOCK(pthread_mutex_unlock, pthread_mutex_t)
 UNLOCK(mtx_unlock, mtx_t)
 
 /* The older version of these two has another layout of the condition. */
-EXPORT_VERSIONED(int, pthread_cond_wait, "GLIBC_2.3.2")
+EXPORT_VERSIONED(int, pthread_cond_wait, ARCH_CONDITION_VERSION)
 (pthread_cond_t *condition, pthread_mutex_t *m)
 {
     RETURN_RECORDED(pthread_cond_wait, (condition, m), CONDITION);
 }
 
-EXPORT_VERSIONED(int, pthread_cond_timedwait, "GLIBC_2.3.2")
+EXPORT_VERSIONED(int, pthread_cond_timedwait, ARCH_CONDITION_VERSION)
 (pthread_cond_t *condition, pthread_mutex_t *m, deadline until)
 {
     RETURN_RECORDED(pthread_cond_timedwait, (condition, m, until), CONDITION);

@@ -1,5 +1,6 @@
 #include "model/patching/image.h"
 
+#include "base/cpu.h"
 #include "store/stub_layout.h"
 
 #include <string.h>
@@ -50,7 +51,7 @@ bool image_open(struct image *image, const char *path)
     GElf_Addr bias;
     GElf_Ehdr header;
     image->elf = image->module ? dwfl_module_getelf(image->module, &bias) : NULL;
-    if (!image->elf || !gelf_getehdr(image->elf, &header) || header.e_machine != EM_X86_64)
+    if (!image->elf || !gelf_getehdr(image->elf, &header) || header.e_machine != CPU_ELF_MACHINE)
         return false;
     size_t file_size = 0;
     image->bytes = (const uint8_t *)elf_rawfile(image->elf, &file_size);

@@ -23,7 +23,7 @@ struct image {
     ARRAY(struct image_symbol) symbols; /* sorted; empty until image_read_symbols */
 };
 
-/* False if it is no readable x86-64 ELF file. Close it in either case. */
+/* False if it is no readable ELF file for this processor. Close it in either case. */
 bool image_open(struct image *image, const char *path);
 void image_close(struct image *image);
 

@@ -96,12 +96,11 @@ static enum trampoline_notice notice_of(struct aliases aliases)
 static bool calls_hooks(const struct image *image, const struct image_symbol *symbol)
 {
     const uint8_t *code = image_bytes(image, symbol->start, symbol->size);
-    for (uint64_t end = 5; code && end <= symbol->size; end++) {
-        int32_t distance;
-        memcpy(&distance, code + end - sizeof distance, sizeof distance);
-        for (uint64_t stub = 0; code[end - 5] == 0xe8 && stub < STUB_COUNT; stub++) {
+    for (uint64_t at = 0; code && at + CALL_SIZE <= symbol->size; at += CALL_ALIGNMENT) {
+        int64_t distance;
+        for (uint64_t stub = 0; call_is_at(code + at, &distance) && stub < STUB_COUNT; stub++) {
             const uint8_t *stubs = image_bytes(
-                image, symbol->start + end + (uint64_t)distance - stub * STUB_SPACING, STUBS_SIZE);
+                image, symbol->start + at + (uint64_t)distance - stub * STUB_SPACING, STUBS_SIZE);
             if (stubs && stubs_are_at(stubs))
                 return true;
         }

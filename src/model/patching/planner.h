@@ -5,7 +5,7 @@
 #include "store/rules.h"
 
 /* Writes the plan into the directory, unless it is there, and notes which rules have matched. Any
- * number of processes may do so at once. A file that is no x86-64 binary is passed over. */
+ * number of processes may do so at once. A file that is no native binary is passed over. */
 MUST_USE struct error *planner_prepare(const char *directory, const struct rules *rules,
                                        const char *binary);
 

@@ -51,3 +51,51 @@ bool arch_follows_call(uintptr_t address)
             return true;
     return after[-5] == DIRECT;
 }
+
+const uintptr_t *arch_saved_register(const ucontext_t *context, unsigned number)
+{
+    static const uint8_t positions[DWARF_REGISTERS] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
+        REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+    return number < DWARF_REGISTERS
+               ? (const uintptr_t *)&context->uc_mcontext.gregs[positions[number]]
+               : NULL;
+}
+
+/* Libc's return has rules. */
+bool arch_returns_from_signal(uintptr_t pc)
+{
+    (void)pc;
+    return false;
+}
+
+uint64_t arch_quiet_floats(void)
+{
+    enum { NO_TRAPS = 0x1f80 };
+    uint32_t control = 0, quiet = NO_TRAPS;
+    __asm__ volatile("stmxcsr %0; ldmxcsr %1" : "=m"(control) : "m"(quiet) : "memory");
+    return control;
+}
+
+void arch_restore_floats(uint64_t state)
+{
+    uint32_t control = (uint32_t)state;
+    __asm__ volatile("ldmxcsr %0" : : "m"(control) : "memory");
+}
+
+void arch_ask_valgrind(const uint64_t request[6])
+{
+    uint64_t result = 0;
+    __asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi;"
+                     "xchgq %%rbx, %%rbx"
+                     : "+d"(result)
+                     : "a"(request)
+                     : "cc", "memory");
+}
+
+bool arch_has_shadow_stack(void)
+{
+    uint64_t pointer = 0;
+    __asm__ volatile("rdsspq %0" : "+r"(pointer));
+    return pointer;
+}

@@ -130,9 +130,9 @@ static const char *name_to_run(const struct restart *restart)
 {
     const char *const names[] = {(const char *)getauxval(AT_EXECFN), restart->arguments[0]};
     struct stat real = {0}, named = {0};
-    SYS(stat, restart->program, &real);
+    SYS(newfstatat, AT_FDCWD, restart->program, &real, 0);
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (!SYS(stat, names[i], &named) && named.st_ino == real.st_ino &&
+        if (!SYS(newfstatat, AT_FDCWD, names[i], &named, 0) && named.st_ino == real.st_ino &&
             named.st_dev == real.st_dev)
             return *names[i] == '/' || *names[i] == '.' ? names[i] : JOIN("./", names[i]);
     return restart->program;
@@ -171,7 +171,7 @@ static const char *announce(const struct engine *engine, char *const *environmen
     const char *stem =
         JOIN(directory, "/", engine->name, ".", digits(MAX(launcher_seat(environment).rank, 0)),
              ".", system.nodename, ".", digits(SYS(getpid, 0)));
-    SYS(mkdir, directory, 0777);
+    SYS(mkdirat, AT_FDCWD, directory, 0777);
     SYS(close, sys_open(JOIN(stem, STORE_ENGINE_STARTED), O_WRONLY | O_CREAT));
     return stem;
 }
@@ -202,7 +202,7 @@ __attribute__((constructor)) static void restart_under_engine(int count, char **
     static char program[PATH_MAX];
     const struct engine *engine = count ? choose_engine(environment) : NULL;
     if (!engine || !text_variable(environment, STORE_ENV_DIRECTORY) ||
-        SYS(readlink, "/proc/self/exe", program, sizeof program - 1) <= 0 ||
+        SYS(readlinkat, AT_FDCWD, "/proc/self/exe", program, sizeof program - 1) <= 0 ||
         is_restarting(environment, program) || !watch_is_subject(arguments[0], environment))
         return;
     struct restart restart = {

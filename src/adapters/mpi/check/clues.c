@@ -65,7 +65,7 @@ __attribute__((noinline)) static void gather(struct clues *clues, const struct c
     rt_cursor_here(&cursor, rt_self);
     bool is_local = address >= (uintptr_t)call->slot && address < cursor.high;
     for (int depth = 0; cursor.high && depth < (is_local ? DEEPEST : NEAR_FRAMES);) {
-        struct store_clue frame = {.sp = cursor.sp, .rbp = cursor.rbp};
+        struct store_clue frame = {.sp = cursor.sp, .rbp = cursor.fp};
         bool is_callers = cursor.slot >= (int64_t)call->slot;
         if (rt_cursor_step(&cursor, &frame.place) != RT_STEPPED)
             return;

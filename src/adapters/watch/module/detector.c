@@ -1,6 +1,7 @@
 #include "adapters/watch/module/detector.h"
 
 #include "base/text.h"
+#include "runtime/arch/arch.h"
 #include "runtime/loader.h"
 #include "store/watch.h"
 
@@ -11,25 +12,14 @@ enum { HELGRIND_SIGNAL = ('H' << 24 | 'G' << 16) + 289, HELGRIND_WAIT };
 
 static void (*signal_at)(const void *), (*wait_at)(const void *);
 
-/* Valgrind knows this sequence, which changes nothing on a real processor. */
-static void ask_valgrind(uint64_t request, const void *argument)
-{
-    uint64_t words[6] = {request, (uintptr_t)argument}, result = 0;
-    __asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi;"
-                     "xchgq %%rbx, %%rbx"
-                     : "+d"(result)
-                     : "a"(words)
-                     : "cc", "memory");
-}
-
 static void signal_helgrind(const void *address)
 {
-    ask_valgrind(HELGRIND_SIGNAL, address);
+    arch_ask_valgrind((uint64_t[6]){HELGRIND_SIGNAL, (uintptr_t)address});
 }
 
 static void wait_helgrind(const void *address)
 {
-    ask_valgrind(HELGRIND_WAIT, address);
+    arch_ask_valgrind((uint64_t[6]){HELGRIND_WAIT, (uintptr_t)address});
 }
 
 bool detector_find(void)

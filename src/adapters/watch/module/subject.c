@@ -22,7 +22,7 @@ static bool came_with_the_system(void)
 {
     static const char *const places[] = {"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/lib"};
     char path[PATH_MAX] = "";
-    SYS(readlink, "/proc/self/exe", path, sizeof path - 1);
+    SYS(readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1);
     for (size_t i = 0; i < COUNT_OF(places); i++)
         if (text_after(path, places[i]))
             return true;
