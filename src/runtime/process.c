@@ -102,7 +102,7 @@ void *rt_keep(size_t size)
 }
 
 /* The kernel's own routine uses no vector registers, and no other tool stands in front of it. */
-__attribute__((force_align_arg_pointer)) uint64_t rt_monotonic_now(void)
+ARCH_ALIGNS_STACK uint64_t rt_monotonic_now(void)
 {
     struct timespec time;
     if (!settings.fast_clock || settings.fast_clock(CLOCK_MONOTONIC, &time))

@@ -6,7 +6,7 @@
 
 /* The kernel zeroes this in a forked child, which then starts a record of its own. */
 struct rt_process {
-    _Alignas(STORE_PAGE) struct store_process *record; /* null until attached */
+    _Alignas(CPU_LARGEST_PAGE) struct store_process *record; /* null until attached */
     int pid;
     bool unmeasured;
     bool warned;

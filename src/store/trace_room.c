@@ -174,7 +174,7 @@ static void empty_chunk(struct store_stream *stream, uint32_t location)
         continue;
     PUBLISH(stream->chunk->used, BLOCK_START);
     PUBLISH(channel->location, location);
-    COMPILER_BARRIER();
+    CPU_ORDER_STORES();
 }
 
 /* Each thread has one that is partly empty, so a small limit is cut into many. */

@@ -96,7 +96,7 @@ static int open_named(struct store_file *file, enum store_clock clock)
     if (!OBSERVE(header->clock)) {
         describe_node(header);
         header->version = STORE_VERSION;
-        COMPILER_BARRIER();
+        CPU_ORDER_STORES();
         memcpy(header->magic, STORE_MAGIC, sizeof header->magic);
         uint32_t unset = STORE_CLOCK_UNSET;
         ATOMIC_REPLACE(header->clock, &unset, clock ? clock : clock_best());
