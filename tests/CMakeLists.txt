@@ -13,3 +13,8 @@ foreach(source ${sources})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 120)
 endforeach()
+
+set(STAVE_SUITE_SANITIZER "" CACHE STRING "address or thread: a tree for scripts/test-sanitizers")
+if(STAVE_SUITE_SANITIZER)
+  include(sanitizers/suite.cmake)
+endif()

@@ -1,12 +1,11 @@
 """Reads all of a trace's diagnosis, by way of tests/diagnose.c."""
 
 import collections
-from pathlib import Path
 
-from harness import BUILD, execute, mpirun
+from harness import BUILD, SANITIZED_BUILD, execute, mpirun
 
 DIAGNOSE = BUILD / "tools" / "diagnose"
-SANITIZED_DIAGNOSE = Path(f"{BUILD}-sanitized") / "tools" / "diagnose"
+SANITIZED_DIAGNOSE = SANITIZED_BUILD / "tools" / "diagnose"
 RULES = ["auto", "full", "scalasca"]
 
 Wait = collections.namedtuple("Wait", "metric path rank thread start end cause cause_thread")

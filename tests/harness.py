@@ -13,7 +13,11 @@ PROGRAMS = ROOT / "tests" / "programs"
 SHARED = ROOT.parent / "shared"
 BUILD = ROOT / os.environ.get("STAVE_TEST_BUILD", "build")
 STAVE = BUILD / "bin" / "stave"
-SANITIZED_STAVE = Path(f"{BUILD}-sanitized") / "bin" / "stave"
+# What a program needs to link Stave's libraries, where scripts/test-sanitizers has made the build.
+SANITIZER_FLAGS = [flag for file in BUILD.glob("sanitizer-flags")
+                   for flag in file.read_text().splitlines()]
+SANITIZED_BUILD = BUILD if SANITIZER_FLAGS else Path(f"{BUILD}-sanitized")
+SANITIZED_STAVE = SANITIZED_BUILD / "bin" / "stave"
 MPIS = ["openmpi", "mpich"]
 
 # With these, a profile holds exactly the probes and the library calls.

@@ -2,11 +2,11 @@
 
 import os
 
-from harness import BUILD, PROGRAMS, Report, execute
+from harness import BUILD, PROGRAMS, SANITIZED_BUILD, Report, execute
 
 SOURCES = PROGRAMS / "scorep"
 LAYER = BUILD / "libexec" / "stave" / "scorep"
-SANITIZED_SCORE = BUILD.parent / f"{BUILD.name}-sanitized/libexec/stave/scorep/bin/scorep-score"
+SANITIZED_SCORE = SANITIZED_BUILD / "libexec/stave/scorep/bin/scorep-score"
 
 
 def command(*words, env=None, **options):

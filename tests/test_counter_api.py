@@ -8,9 +8,10 @@ import pytest
 from pytest import approx
 
 from counting import TWO_CPUS, add_core
-from harness import BUILD, ROOT, execute
+from harness import BUILD, ROOT, SANITIZER_FLAGS, execute
 
-LINKING = ["-I", str(BUILD / "include"), "-L", str(BUILD / "lib"), f"-Wl,-rpath,{BUILD / 'lib'}"]
+LINKING = ["-I", str(BUILD / "include"), "-L", str(BUILD / "lib"), f"-Wl,-rpath,{BUILD / 'lib'}",
+           *SANITIZER_FLAGS]
 
 
 @pytest.fixture

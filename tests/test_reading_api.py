@@ -6,10 +6,11 @@ from collections import Counter
 import pytest
 
 from dump import dump, events
-from harness import BUILD, EXACT, PROGRAMS, ROOT, SANITIZED_STAVE, Report, execute, mpirun, stave
+from harness import (BUILD, EXACT, PROGRAMS, ROOT, SANITIZED_BUILD, SANITIZER_FLAGS, Report,
+                     execute, mpirun, stave)
 from profiles import DATA, needs_data
 
-SANITIZED_DUMP = SANITIZED_STAVE.parent.parent / "examples" / "dump"
+SANITIZED_DUMP = SANITIZED_BUILD / "examples" / "dump"
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +23,8 @@ def run(build, tmp_path_factory):
 
 def compiled(source, compiler, prefix, output, *flags):
     execute(*compiler.split(), source, "-Wall", "-Wextra", "-Werror", f"-I{prefix}/include",
-            f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lstave-read", "-o", output, *flags)
+            f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lstave-read", "-o", output, *flags,
+            *SANITIZER_FLAGS)
     return output
 
 
@@ -62,7 +64,7 @@ def test_errors_versions_and_threads(compiler, run, tmp_path):
 
 def test_nothing_leaks(run, tmp_path):
     program = compiled(PROGRAMS / "reading_api.c", "gcc -fsanitize=address,undefined",
-                       SANITIZED_STAVE.parent.parent, tmp_path / "check", "-pthread")
+                       SANITIZED_BUILD, tmp_path / "check", "-pthread")
     assert execute(program, run).stdout == "good\n"
 
 

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -21,7 +22,9 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 void remove_tree(const char *path)
 {
-    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    /* A walk needs memory, which may be what has run out. */
+    if (remove(path) && errno != ENOENT)
+        nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 /* The pipe closes when its writer ends, however that comes about. */
@@ -46,23 +49,31 @@ static void watch(struct draft *draft)
     draft->pipe = ends[1];
 }
 
-struct error *draft_create(struct draft *draft, const char *directory, bool is_directory)
+static bool create(const char *path, unsigned flags)
 {
-    *draft = (struct draft){0};
-    char *path = format_string("%s/.stave-draft-XXXXXX", directory);
-    int fd = is_directory ? -1 : mkostemp(path, O_CLOEXEC);
-    if (is_directory ? !mkdtemp(path) : fd < 0) {
-        struct error *error = error_new("%s", strerror(errno));
-        free(path);
-        return error;
-    }
+    mode_t allowed = flags & DRAFT_PRIVATE ? 0700 : 0777;
+    if (flags & DRAFT_DIRECTORY)
+        return !mkdir(path, allowed);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, allowed & 0666);
     if (fd >= 0)
         close(fd);
-    mode_t mask = umask(0);
-    umask(mask);
-    chmod(path, (is_directory ? 0777 : 0666) & ~mask);
+    return fd >= 0;
+}
+
+/* Unlike mkstemp, this leaves the permissions to the umask and to the directory's default ACL. */
+struct error *draft_create(struct draft *draft, const char *directory, unsigned flags)
+{
+    *draft = (struct draft){0};
+    uint64_t number;
+    if (getentropy(&number, sizeof number))
+        return error_new("%s", strerror(errno));
+    AUTO_FREE char *path = format_string("%s/.stave-draft-%016" PRIx64, directory, number);
+    if (!create(path, flags))
+        return error_new("%s", strerror(errno));
     draft->path = path;
-    watch(draft);
+    path = NULL;
+    if (!(flags & DRAFT_UNWATCHED))
+        watch(draft);
     return NULL;
 }
 

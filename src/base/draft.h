@@ -9,8 +9,14 @@ struct draft {
     int watcher, pipe;
 };
 
-/* Makes an empty one in `directory`, with the permissions that any new one gets. */
-MUST_USE struct error *draft_create(struct draft *draft, const char *directory, bool is_directory);
+enum draft_flags {
+    DRAFT_DIRECTORY = 1,
+    DRAFT_PRIVATE = 2,   /* only for its owner; else it has the permissions that any new one gets */
+    DRAFT_UNWATCHED = 4, /* for a process that must not fork */
+};
+
+/* Makes an empty one in `directory`. */
+MUST_USE struct error *draft_create(struct draft *draft, const char *directory, unsigned flags);
 
 /* Removes whatever is still under the passing name. */
 void draft_discard(struct draft *draft);

@@ -14,14 +14,19 @@ struct arena_block {
 
 _Thread_local jmp_buf *memory_rescue;
 
-static void *checked(void *memory)
+void memory_exhausted(void)
 {
-    if (memory)
-        return memory;
     if (memory_rescue)
         longjmp(*memory_rescue, 1);
     fputs("stave: out of memory; try again on a machine with more\n", stderr);
     exit(2);
+}
+
+static void *checked(void *memory)
+{
+    if (!memory)
+        memory_exhausted();
+    return memory;
 }
 
 void *allocate(size_t count, size_t size)

@@ -9,6 +9,8 @@
 /* If set, running out jumps here instead, for a library must not end its host. */
 extern _Thread_local jmp_buf *memory_rescue;
 
+_Noreturn void memory_exhausted(void);
+
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
 char *format_string(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
 

@@ -1,6 +1,7 @@
 #include "cli/conclusion.h"
 
 #include "base/buffer.h"
+#include "base/scratch.h"
 #include "cli/counting.h"
 #include "model/load.h"
 #include "model/python.h"
@@ -58,7 +59,7 @@ static void print_summary(struct run *run, const char *name)
     fflush(stderr);
 }
 
-void conclude_run(const struct run_directory *directory, bool quiet)
+static void conclude(const struct run_directory *directory, bool quiet)
 {
     AUTO_RUN *run = NULL;
     struct error *error = run_load(directory->path, false, &run);
@@ -68,4 +69,18 @@ void conclude_run(const struct run_directory *directory, bool quiet)
     else if (!quiet)
         print_summary(run, directory->name);
     error_free(error);
+}
+
+/* The command has ended by now, and its status must not give way to ours. */
+void conclude_run(const struct run_directory *directory, bool quiet)
+{
+    jmp_buf rescue;
+    memory_rescue = &rescue;
+    if (!setjmp(rescue))
+        conclude(directory, quiet);
+    else
+        fprintf(stderr, "stave: no summary (%s), but the run is whole; try: stave report %s\n",
+                scratch_failure ? scratch_failure->message : "out of memory", directory->name);
+    memory_rescue = NULL;
+    fflush(stderr);
 }

@@ -1,8 +1,11 @@
 #include "base/memory.h"
 #include "base/unicode.h"
+#include "cli/allocator.h"
 #include "cli/command.h"
 
+#include <errno.h>
 #include <locale.h>
+#include <signal.h>
 #include <string.h>
 
 static void print_overview(FILE *out)
@@ -62,6 +65,8 @@ static struct error *dispatch(char **words, int *status)
     if (!help)
         TRY(options_parse(command->options, words + 1, command->runs_a_program, command->settings,
                           &parsed));
+    if (!command->runs_a_program)
+        signal(SIGXFSZ, SIG_IGN); /* so that the write fails, and is reported */
     if (!parsed.help)
         return command->execute(parsed.words, status);
     print_help(command);
@@ -70,6 +75,7 @@ static struct error *dispatch(char **words, int *status)
 
 int main(int argc, char **argv)
 {
+    allocator_insist();
     /* Only for measuring and checking text; numbers and messages stay the same everywhere. */
     if (!setlocale(LC_CTYPE, "C.UTF-8"))
         setlocale(LC_CTYPE, "en_US.UTF-8");
@@ -79,6 +85,8 @@ int main(int argc, char **argv)
     }
     int status = 0;
     struct error *error = dispatch(argv + 1, &status);
+    if (!error && (fflush(stdout) || ferror(stdout)))
+        error = error_new("cannot write to standard output: %s", strerror(errno));
     if (!error)
         return status;
     AUTO_FREE char *message = unicode_printable(error->message);

@@ -14,6 +14,8 @@ MUST_USE struct error *views_parse(const char *choices, const char *list, unsign
 /* The format that was given, else the one that the output's name ends in, else text. */
 int output_format_of(int given, const char *name);
 
-/* A null name, or "-", is standard output. Refuses a file that holds measurements. */
+/* A null name, or "-", is standard output. Refuses a file that holds measurements. One is open
+ * at a time, and only output_close puts it in the place of an earlier file: after an error, leave
+ * that call out. */
 MUST_USE struct error *output_open(const char *name, FILE **out);
 MUST_USE struct error *output_close(const char *name, FILE *out);

@@ -2,6 +2,7 @@
 #include "base/draft.h"
 #include "base/libraries.h"
 #include "base/progress.h"
+#include "base/renames.h"
 #include "base/scratch.h"
 #include "base/text.h"
 #include "formats/format.h"
@@ -128,13 +129,16 @@ static struct error *cannot_write(const char *path, struct error *cause)
 static struct error *write_draft(const struct job *job, const char *directory, const char *path,
                                  struct draft *draft)
 {
-    TRY(cannot_write(path, draft_create(draft, directory, job->format->is_directory)));
+    TRY(cannot_write(path, draft_create(draft, directory, DRAFT_DIRECTORY)));
     return cannot_write(path, job->format->write(job->runs[0], draft->path));
 }
 
-static struct error *move(const char *from, const char *to)
+static void add_entries(struct renames *renames, const struct names *names, const char *from,
+                        const char *to)
 {
-    return rename(from, to) ? error_new("cannot write %s: %s", to, strerror(errno)) : NULL;
+    ARRAY_EACH (name, names->list)
+        renames_add(renames, arena_format(&renames->paths, "%s/%s", from, *name),
+                    arena_format(&renames->paths, "%s/%s", to, *name));
 }
 
 static struct error *write_into(const struct job *job, const char *directory)
@@ -146,22 +150,21 @@ static struct error *write_into(const struct job *job, const char *directory)
         TRY(check_members(format, arena_format(&written.arena, "%s/%s", directory, *name)));
     ARRAY_EACH (name, earlier.list)
         TRY(may_replace(job, arena_format(&written.arena, "%s/%s", directory, *name)));
-    AUTO_DRAFT draft = {0};
+    AUTO_DRAFT draft = {0}, aside = {0};
     TRY(write_draft(job, directory, directory, &draft));
-    ARRAY_EACH (name, earlier.list)
-        remove_tree(arena_format(&written.arena, "%s/%s", directory, *name));
+    TRY(cannot_write(directory, draft_create(&aside, directory, DRAFT_DIRECTORY | DRAFT_PRIVATE)));
     list_entries(&written, draft.path, format->entries);
-    ARRAY_EACH (name, written.list)
-        TRY(move(arena_format(&earlier.arena, "%s/%s", draft.path, *name),
-                 arena_format(&earlier.arena, "%s/%s", directory, *name)));
-    return NULL;
+    AUTO_RENAMES renames = {0};
+    add_entries(&renames, &earlier, directory, aside.path);
+    add_entries(&renames, &written, draft.path, directory);
+    return cannot_write(directory, renames_apply(&renames));
 }
 
 /* For a format that is not written from front to back. */
 static struct error *print_copy(const struct job *job, struct sink *out)
 {
     AUTO_DRAFT draft = {0};
-    TRY(draft_create(&draft, scratch_directory(), false));
+    TRY(draft_create(&draft, scratch_directory(), DRAFT_PRIVATE));
     TRY(job->format->write(job->runs[0], draft.path));
     AUTO_INPUT written;
     TRY(input_open(&written, draft.path));
@@ -221,7 +224,7 @@ char *companion_path(const struct format *format, const char *path, size_t compa
 /* Files that are written together, each under a passing name beside its target. */
 struct files {
     char *targets[1 + MOST_SIDE_FILES];
-    struct draft drafts[1 + MOST_SIDE_FILES];
+    struct draft drafts[1 + MOST_SIDE_FILES], asides[1 + MOST_SIDE_FILES];
     size_t count;
 };
 
@@ -229,6 +232,7 @@ static void files_free(struct files *files)
 {
     for (size_t i = 0; i < files->count; i++) {
         draft_discard(&files->drafts[i]);
+        draft_discard(&files->asides[i]);
         free(files->targets[i]);
     }
 }
@@ -244,7 +248,10 @@ static struct error *add_file(struct files *files, const struct job *job, const 
     char *target = exists ? realpath(path, NULL) : NULL;
     target = files->targets[files->count++] = target ? target : format_string("%s", path);
     AUTO_FREE char *directory = parent_of(target);
-    return cannot_write(path, draft_create(&files->drafts[files->count - 1], directory, false));
+    /* The main file is replaced last, so only an earlier companion may have to be put back. */
+    if (exists && files->count > 1)
+        TRY(cannot_write(path, draft_create(&files->asides[files->count - 1], directory, 0)));
+    return cannot_write(path, draft_create(&files->drafts[files->count - 1], directory, 0));
 }
 
 static struct error *write_files(const struct job *job, const char *path)
@@ -266,9 +273,13 @@ static struct error *write_files(const struct job *job, const char *path)
                        i ? PACKING_NONE : packing);
         TRY(print(job, path, sinks, files.count));
     }
-    for (size_t i = files.count; i--;)
-        TRY(move(files.drafts[i].path, files.targets[i]));
-    return NULL;
+    AUTO_RENAMES renames = {0};
+    for (size_t i = files.count; i--;) {
+        if (files.asides[i].path)
+            renames_add(&renames, files.targets[i], files.asides[i].path);
+        renames_add(&renames, files.drafts[i].path, files.targets[i]);
+    }
+    return cannot_write(path, renames_apply(&renames));
 }
 
 static struct error *write_job(const struct job *job, const char *path)
@@ -295,7 +306,8 @@ static struct error *write_job(const struct job *job, const char *path)
     AUTO_FREE char *directory = parent_of(path);
     AUTO_DRAFT draft = {0};
     TRY(write_draft(job, directory, path, &draft));
-    return move(draft.path, path);
+    return rename(draft.path, path) ? error_new("cannot write %s: %s", path, strerror(errno))
+                                    : NULL;
 }
 
 struct error *runs_write(const struct run *const *runs, size_t count, const struct format *format,

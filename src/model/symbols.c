@@ -228,6 +228,10 @@ const struct code *symbols_expand(struct symbols *symbols, uint32_t module_index
 {
     static const struct code unknown = {{.function = "(unknown code)", .library = "(unknown)"}};
     *length = 1;
+    if (module_index == MAP_ABSENT && use == SYMBOL_FUNCTION)
+        run_problem(symbols->run, "unknown_code", -1,
+                    "some functions have no names, since their process could not tell which file "
+                    "holds them; it needs /proc, a free descriptor and a little memory for that");
     if (module_index == MAP_ABSENT)
         return &unknown;
     struct module *module = &symbols->modules.items[module_index];

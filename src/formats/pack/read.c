@@ -1,6 +1,7 @@
 #include "formats/pack/pack.h"
 
 #include "base/scratch.h"
+#include "base/text.h"
 #include "formats/cube/container.h"
 #include "model/load.h"
 #include "store/watch.h"
@@ -33,6 +34,7 @@ bool pack_recognises(const struct input *input)
 struct unpacking {
     struct source source;
     char block[1 << 16];
+    bool is_newer;
 };
 
 static la_ssize_t take_block(struct archive *archive, void *context, const void **block)
@@ -56,7 +58,8 @@ static struct error *extract(struct archive *archive, const char *directory, con
     if (fd < 0)
         return error_new("cannot unpack %s: %s", name, strerror(errno));
     struct error *error = archive_read_data_into_fd(archive, fd) ? failure_of(archive, name) : NULL;
-    close(fd);
+    if (close(fd) && !error)
+        error = error_new("cannot unpack %s: %s", name, strerror(errno));
     return error;
 }
 
@@ -70,8 +73,11 @@ static struct error *extract_all(struct archive *archive, struct unpacking *unpa
         archive_read_next_header(archive, &entry) ||
         archive_read_data(archive, version, sizeof version - 1) < 0)
         return failure_of(archive, PACK_MARK);
-    if (strcmp(version, PACK_VERSION) != 0)
+    unpacking->is_newer = strtol(version, NULL, 10) > strtol(PACK_VERSION, NULL, 10);
+    if (unpacking->is_newer)
         return error_new("a newer Stave has packed it; use that");
+    if (strcmp(version, PACK_VERSION) != 0)
+        return error_new(PACK_MARK ": it is damaged");
     AUTO_FREE char *engines = format_string("%s/" STORE_ENGINES_DIRECTORY, directory);
     for (int status; (status = archive_read_next_header(archive, &entry)) != ARCHIVE_EOF;) {
         const char *name = status ? NULL : archive_entry_pathname(entry);
@@ -86,12 +92,13 @@ static struct error *extract_all(struct archive *archive, struct unpacking *unpa
     return NULL;
 }
 
+/* After an error, the run has a data directory only if there is something to salvage. */
 static struct error *unpack(struct input *input, struct run *run)
 {
     TRY(input_drain(input));
-    TRY(error_wrap(draft_create(&run->unpacked, scratch_directory(), true),
-                   "cannot unpack into TMPDIR"));
-    chmod(run->unpacked.path, 0700);
+    TRY(error_wrap(
+        draft_create(&run->unpacked, scratch_directory(), DRAFT_DIRECTORY | DRAFT_PRIVATE),
+        "cannot unpack into TMPDIR"));
     run->data_directory = run->unpacked.path;
     AUTO_FREE struct unpacking *unpacking = allocate(1, sizeof *unpacking);
     source_open(&unpacking->source, input);
@@ -99,6 +106,8 @@ static struct error *unpack(struct input *input, struct run *run)
     struct error *error =
         error_wrap(extract_all(archive, unpacking, run->data_directory), input->path);
     archive_read_free(archive);
+    if (unpacking->is_newer)
+        run->data_directory = NULL;
     /* The checksum comes last. */
     while (!error && source_read(&unpacking->source, unpacking->block, sizeof unpacking->block))
         continue;
@@ -120,5 +129,11 @@ struct error *pack_read(struct input *input, bool salvage, struct run **run)
     if (error)
         run_problem(*run, "damaged_file", -1, "%s; what follows is missing", error->message);
     error_free(error);
-    return run_load_into(run, salvage);
+    AUTO_FREE char *place = format_string("%s", (*run)->data_directory);
+    error = run_load_into(run, salvage);
+    /* The user knows the pack, and not the place where it was unpacked. */
+    AUTO_FREE char *message = error && text_after(error->message, place) ? error->message : NULL;
+    if (message)
+        error->message = format_string("%s%s", input->path, message + strlen(place));
+    return error;
 }

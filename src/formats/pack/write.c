@@ -26,26 +26,30 @@ static void listing_free(struct listing *members)
     arena_free(&members->strings);
 }
 
-static void list_folder(struct listing *members, const char *directory, const char *folder)
+static struct error *list_folder(struct listing *members, const char *directory, const char *folder)
 {
     struct dirent **entries;
     int count = scandir(arena_format(&members->strings, "%s/%s", directory, folder), &entries, NULL,
                         versionsort);
+    if (count < 0)
+        return *folder && errno == ENOENT
+                   ? NULL
+                   : error_new("cannot read %s/%s: %s", directory, folder, strerror(errno));
     for (int i = 0; i < count; i++) {
         const char *name = arena_format(&members->strings, "%s%s", folder, entries[i]->d_name);
         if (pack_takes(name))
             ARRAY_PUSH(members->names, name);
         free(entries[i]);
     }
-    if (count >= 0)
-        free(entries);
+    free(entries);
+    return NULL;
 }
 
 /* The small files come first, so that a pack which is cut short still has its names. */
-static void list_members(struct listing *members, const char *directory)
+static struct error *list_members(struct listing *members, const char *directory)
 {
-    list_folder(members, directory, STORE_ENGINES_DIRECTORY "/");
-    list_folder(members, directory, "");
+    TRY(list_folder(members, directory, STORE_ENGINES_DIRECTORY "/"));
+    TRY(list_folder(members, directory, ""));
     size_t small = 0;
     for (size_t i = 0; i < members->names.count; i++) {
         const char **names = members->names.items, *name = names[i];
@@ -54,6 +58,7 @@ static void list_members(struct listing *members, const char *directory)
         memmove(names + small + 1, names + small, (i - small) * sizeof *names);
         names[small++] = name;
     }
+    return NULL;
 }
 
 static struct error *link_part(const char *part, const char *into, char job[32])
@@ -71,7 +76,7 @@ static struct error *link_part(const char *part, const char *into, char job[32])
             "%s belongs to another job than the directories before it; pack each job by itself",
             part);
     memcpy(job, own_job, sizeof own_job);
-    list_members(&members, directory);
+    TRY(list_members(&members, directory));
     ARRAY_EACH (name, members.names) {
         bool is_shared = !strcmp(*name, STORE_JOB_FILE) || !strcmp(*name, STORE_NAMES_FILE);
         if (symlink(arena_format(&members.strings, "%s/%s", directory, *name),
@@ -86,8 +91,9 @@ static struct error *link_part(const char *part, const char *into, char job[32])
 
 static struct error *link_parts(char *const *directories, struct run *run)
 {
-    TRY(error_wrap(draft_create(&run->unpacked, scratch_directory(), true),
-                   "cannot gather in TMPDIR"));
+    TRY(error_wrap(
+        draft_create(&run->unpacked, scratch_directory(), DRAFT_DIRECTORY | DRAFT_PRIVATE),
+        "cannot gather in TMPDIR"));
     run->data_directory = run->unpacked.path;
     mkdir(arena_format(&run->arena, "%s/" STORE_ENGINES_DIRECTORY, run->data_directory), 0700);
     for (char job[32] = ""; *directories; directories++)
@@ -150,7 +156,7 @@ static la_ssize_t put_block(struct archive *archive, void *out, const void *byte
 static struct error *put_members(struct archive *archive, const char *directory, struct sink *out)
 {
     CLEANUP(listing_free) struct listing members = {0};
-    list_members(&members, directory);
+    TRY(list_members(&members, directory));
     if (archive_write_set_format_pax_restricted(archive) ||
         archive_write_open(archive, out, NULL, put_block, NULL))
         return failure_of(archive);

@@ -79,11 +79,9 @@ static bool start_kept(struct index *index, const char *path)
     *(strrchr(parent, '/') ?: parent) = '\0';
     mkdir(parent, 0700);
     mkdir(directory, 0700);
-    error_free(draft_create(&index->draft, directory, false));
+    error_free(draft_create(&index->draft, directory, DRAFT_PRIVATE));
     int fd = index->draft.path ? open(index->draft.path, O_RDWR | O_CLOEXEC) : -1;
-    if (fd < 0 || fchmod(fd, 0600)) {
-        if (fd >= 0)
-            close(fd);
+    if (fd < 0) {
         draft_discard(&index->draft);
         return false;
     }

@@ -93,7 +93,7 @@ static struct error *make(struct experiment *experiment, const char *path, bool 
 {
     AUTO_FREE char *copy = format_string("%s", path);
     AUTO_DRAFT draft = {0};
-    TRY(draft_create(&draft, dirname(copy), true));
+    TRY(draft_create(&draft, dirname(copy), DRAFT_DIRECTORY));
     struct error *error = fill_draft(experiment, draft.path);
     *is_made = !error && !rename(draft.path, path);
     if (!error && !*is_made && errno != ENOTEMPTY && errno != EEXIST && errno != ENOTDIR)

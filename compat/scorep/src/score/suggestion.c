@@ -116,7 +116,7 @@ struct error *suggest_filter(const struct score *score, const struct criteria *c
 {
     const char *name = criteria->all ? "max_scorep.filter" : "initial_scorep.filter";
     AUTO_DRAFT draft = {0};
-    TRY(error_wrap(draft_create(&draft, ".", false), name));
+    TRY(error_wrap(draft_create(&draft, ".", 0), name));
     FILE *out = fopen(draft.path, "we");
     if (out)
         put_filter(out, score, criteria);
