@@ -84,10 +84,9 @@ def test_a_job_runs_when_only_some_ranks_are_measured(mpi, ring, tmp_path):
     process = execute(*mpirun(mpi, 1), ring, ":", "-n", "1", STAVE, "run", "-o", "run", ring, ":",
                       "-n", "1", ring, cwd=tmp_path, env=EXACT)
     report = Report(tmp_path / "run")
-    assert process.stdout == "token 0\n" and "ranks 0,2: not measured" in process.stderr
+    assert process.stdout == "token 0\n" and "rank 1: only these of the job's 3" in process.stderr
     assert report.calls()["MPI_Sendrecv_replace"] == (3, 12, 12)
-    assert [(each["kind"], each["ranks"]) for each in report.problems] == [
-        ("missing_ranks", [0, 2])]
+    assert [(each["kind"], each["ranks"]) for each in report.problems] == [("chosen_ranks", [1])]
 
 
 def test_a_launcher_that_drops_the_environment_is_explained(build, measure):

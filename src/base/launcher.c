@@ -44,9 +44,26 @@ int launcher_local_rank(char *const *environment)
                                number_in(environment, "PALS_LOCAL_RANKID", in_slurm)));
 }
 
+bool launcher_has_one_node(char *const *environment)
+{
+    int local_size = number_in(environment, "OMPI_COMM_WORLD_LOCAL_SIZE",
+                               number_in(environment, "MPI_LOCALNRANKS", 0));
+    return local_size ? local_size == launcher_seat(environment).size
+                      : number_in(environment, "SLURM_STEP_NUM_NODES", 0) == 1;
+}
+
 static uint64_t hash_string(uint64_t hash, const char *string)
 {
     return string ? hash_bytes(hash, string, strlen(string) + 1) : hash;
+}
+
+uint64_t launcher_step(char *const *environment)
+{
+    if (!in_slurm_step(environment))
+        return 0;
+    uint64_t hash = hash_string(HASH_SEED, text_variable(environment, "SLURM_JOB_ID"));
+    hash = hash_string(hash, text_variable(environment, "SLURM_STEP_ID"));
+    return hash_string(hash, text_variable(environment, "SLURM_RESTART_COUNT"));
 }
 
 /* Hydra puts no job identity in the environment, but each proxy's command line names mpiexec. */
@@ -80,9 +97,5 @@ uint64_t launcher_job_under(char *const *environment, int parent)
     if (key || name_space)
         return hash_string(hash_string(HASH_SEED, key), name_space);
     uint64_t hydra = text_variable(environment, "PMI_RANK") ? hydra_job(parent) : 0;
-    if (hydra || !in_slurm_step(environment))
-        return hydra;
-    uint64_t hash = hash_string(HASH_SEED, text_variable(environment, "SLURM_JOB_ID"));
-    hash = hash_string(hash, text_variable(environment, "SLURM_STEP_ID"));
-    return hash_string(hash, text_variable(environment, "SLURM_RESTART_COUNT"));
+    return hydra ? hydra : launcher_step(environment);
 }

@@ -7,6 +7,7 @@
 #define INSTALLED_RUNTIME_STEM "lib/stave/libstave-runtime"
 #define INSTALLED_RUNTIME INSTALLED_RUNTIME_STEM ".so"
 #define INSTALLED_AGENT "lib/stave/stave-agent"
+#define INSTALLED_COPIER "lib/stave/stave-copier"
 #define INSTALLED_FEEDER "lib/stave/stave-feeder"
 #define INSTALLED_HOOKS_SOURCE "lib/stave/hooks.s"
 #define INSTALLED_HOOKS_HEADER "lib/stave/hooks.h"

@@ -89,19 +89,10 @@ static uint64_t now(const struct launch *launch)
     return clock_ticks(launch->file.header->clock);
 }
 
-struct error *launch_open(struct launch *launch, const char *directory, enum store_clock clock,
-                          int rank, char *const *words)
+/* `error` is that of opening the file. */
+static struct error *begin(struct launch *launch, int error, const char *directory, int rank,
+                           bool is_first, const struct launched *command)
 {
-    AUTO_FREE char *here = getcwd(NULL, 0);
-    return launch_open_for(launch, directory, clock, rank,
-                           &(struct launched){words, environ, here});
-}
-
-struct error *launch_open_for(struct launch *launch, const char *directory, enum store_clock clock,
-                              int rank, const struct launched *command)
-{
-    *launch = (struct launch){0};
-    int error = store_file_open_node(&launch->file, directory, clock);
     if (!error) {
         store_stream_open(&launch->stream, &launch->file);
         launch->record = store_begin(&launch->stream, STORE_LAUNCH, sizeof *launch->record);
@@ -116,8 +107,38 @@ struct error *launch_open_for(struct launch *launch, const char *directory, enum
                                             status.birth,           rank,
                                             .started = now(launch), .alive = now(launch)};
     store_commit(&launch->stream, launch->record);
-    describe(&launch->stream, command, rank <= 0);
+    describe(&launch->stream, command, is_first);
     return NULL;
+}
+
+struct error *launch_open(struct launch *launch, const char *directory, enum store_clock clock,
+                          int rank, char *const *words)
+{
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    return launch_open_for(launch, directory, clock, rank,
+                           &(struct launched){words, environ, here});
+}
+
+struct error *launch_open_for(struct launch *launch, const char *directory, enum store_clock clock,
+                              int rank, const struct launched *command)
+{
+    *launch = (struct launch){0};
+    return begin(launch, store_file_open_node(&launch->file, directory, clock), directory, rank,
+                 rank <= 0, command);
+}
+
+struct error *launch_open_staged(struct launch *launch, const struct run_directory *directory,
+                                 enum store_clock clock, enum store_staging staging,
+                                 const char *copier, char *const *words)
+{
+    *launch = (struct launch){0};
+    int rank = directory->seat.rank;
+    struct store_stage_request request = {
+        directory->path, copier, clock, launcher_step(environ), rank >= 0 ? launcher_job(environ) : 0,
+        rank};
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    return begin(launch, store_file_open_staged(&launch->file, staging, &request), directory->path,
+                 rank, run_directory_is_first(directory), &(struct launched){words, environ, here});
 }
 
 static bool read_process(int fd, uint64_t offset, struct store_process *process)
@@ -193,6 +214,9 @@ void launch_end(struct launch *launch, int wait_status)
 void launch_close(struct launch *launch)
 {
     store_stream_close(&launch->stream);
-    store_file_close(&launch->file);
+    if (store_is_staged(&launch->file))
+        store_stage_close(&launch->file);
+    else
+        store_file_close(&launch->file);
     free(launch->watched.items);
 }

@@ -3,7 +3,8 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "store/writer.h"
+#include "cli/run_directory.h"
+#include "store/staging.h"
 
 struct watched_process {
     uint64_t offset;
@@ -22,6 +23,12 @@ struct launch {
 MUST_USE struct error *launch_open(struct launch *launch, const char *directory,
                                    enum store_clock clock, int rank, char *const *words);
 
+/* The same, through the node's stage where `staging` asks for that. */
+MUST_USE struct error *launch_open_staged(struct launch *launch,
+                                          const struct run_directory *directory,
+                                          enum store_clock clock, enum store_staging staging,
+                                          const char *copier, char *const *words);
+
 /* For a command that was started elsewhere. */
 struct launched {
     char *const *words, *const *environment;
@@ -39,4 +46,6 @@ void launch_watch(struct launch *launch);
 void launch_await_stragglers(struct launch *launch);
 
 void launch_end(struct launch *launch, int wait_status);
+
+/* What the node's processes have recorded is in the run's directory when this returns. */
 void launch_close(struct launch *launch);

@@ -1,8 +1,10 @@
 #include "cli/measurement.h"
 
 #include "cli/gpu.h"
+#include "cli/installation.h"
 #include "cli/plugins.h"
 #include "cli/program.h"
+#include "cli/roster.h"
 #include "cli/supervisor.h"
 #include "store/environment.h"
 
@@ -102,6 +104,9 @@ struct error *measurement_prepare(struct measurement *measurement,
     TRY(choose_sample_rate(settings));
     TRY(choose_budget(settings));
     TRY(choose_trace(settings));
+    TRY(installed_path(INSTALLED_COPIER, &measurement->copier));
+    setenv(STORE_ENV_COPIER, measurement->copier, 1);
+    injection_set_number(STORE_ENV_STAGING, settings->staging);
     if (settings->base_filter)
         TRY(filter_file_read(settings->base_filter, &measurement->selection.rules));
     TRY(selection_read(&measurement->selection, settings->filter, &settings->probes));
@@ -116,6 +121,19 @@ struct error *measurement_prepare(struct measurement *measurement,
                               (settings->memory || settings->memory_exact ? WITH_MEMORY : 0));
 }
 
+static void discard(struct measurement *measurement, struct launch *launch,
+                    const struct run_directory *directory)
+{
+    char path[PATH_MAX];
+    struct text text = text_in(path, sizeof path);
+    store_node_path(&text, directory->path,
+                    launch->file.header ? launch->file.header->copy.number : 0);
+    launch_close(launch);
+    if (directory->seat.size == 1)
+        selection_discard(&measurement->selection);
+    run_directory_discard(directory, path);
+}
+
 struct error *measurement_run(struct measurement *measurement, char **words,
                               const struct run_directory *directory, int *wait_status)
 {
@@ -125,26 +143,28 @@ struct error *measurement_run(struct measurement *measurement, char **words,
     struct error *error =
         selection_prepare(selection, directory->path, settings->program ?: program_subject(words));
     if (!error)
-        error = launch_open(&launch, directory->path, settings->clock, directory->seat.rank, words);
+        error = launch_open_staged(&launch, directory, settings->clock, settings->staging, measurement->copier, words);
     if (!error) {
         launch.program = settings->program;
         store_parameters(&measurement->parameters, &launch.stream);
-        counting_begin(&measurement->counting, &launch.stream, directory->seat.rank <= 0);
+        roster_begin(&launch.stream, directory);
+        counting_begin(&measurement->counting, &launch.stream, run_directory_is_first(directory));
         gpu_begin(&launch.stream);
         injection_apply(&measurement->injection, directory->path, settings->clock);
         error = supervise(words, &launch, wait_status);
     }
     if (error) {
-        if (directory->seat.size == 1)
-            selection_discard(selection);
-        run_directory_discard(directory, launch.file.path);
-    } else {
-        if (directory->seat.rank <= 0)
-            selection_report(selection, &launch.stream);
-        launch_end(&launch, *wait_status);
+        discard(measurement, &launch, directory);
+        return error;
     }
+    if (run_directory_is_first(directory))
+        selection_report(selection, &launch.stream);
+    roster_end(&launch.stream, directory);
+    launch_end(&launch, *wait_status);
     launch_close(&launch);
-    return error;
+    if (*wait_status)
+        run_directory_await_copies(directory);
+    return NULL;
 }
 
 void measurement_free(struct measurement *measurement)
@@ -152,4 +172,5 @@ void measurement_free(struct measurement *measurement)
     selection_free(&measurement->selection);
     counting_free(&measurement->counting);
     injection_free(&measurement->injection);
+    free(measurement->copier);
 }

@@ -8,9 +8,9 @@
 #include "model/series/parameters.h"
 
 struct run_settings {
-    const char *output, *sample, *budget, *filter, *trace_limit, *cupti;
+    const char *output, *sample, *budget, *filter, *trace_limit, *cupti, *ranks;
     struct option_list probes, counters, parameters, sources, consumers;
-    int clock, trace_keep; /* the second is -1 if it was not given */
+    int clock, staging, trace_keep; /* the last is -1 if it was not given */
     bool trace, quiet;
     bool io, memory, memory_exact, gpu, python;
     /* No option sets these. Either may be null. */
@@ -24,6 +24,7 @@ struct measurement {
     struct selection selection;
     struct counting counting;
     struct injection injection;
+    char *copier;
 };
 
 /* Checks the settings, and puts them into this process's environment. */

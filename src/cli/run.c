@@ -1,4 +1,5 @@
 /* stave run */
+#include "base/buffer.h"
 #include "cli/command.h"
 #include "cli/conclusion.h"
 #include "cli/measurement.h"
@@ -66,6 +67,14 @@ static const struct option_spec options[] = {
      "STAVE_PARAM",
      "Keep a number with the run, such as the problem's size, for `stave model`. Repeat "
      "the\noption for several. The rank count is always there, as p."},
+    /* STAVE_RANK chooses what the other commands show. */
+    {"rank", 'r', OPTION_TEXT, offsetof(struct run_settings, ranks), "LIST", "STAVE_MEASURE_RANK",
+     "Measure only these ranks, as in 0,2-5. The others run as they would without Stave."},
+    /* In the order of enum store_staging. */
+    {"staging", 0, OPTION_CHOICE, offsetof(struct run_settings, staging), "auto|on|off",
+     "STAVE_STAGING",
+     "Record in each node's memory, and copy that to the run's directory every few\nseconds. "
+     "`auto` does so on a network file system."},
     {"quiet", 'q', OPTION_FLAG, offsetof(struct run_settings, quiet), NULL, "STAVE_QUIET",
      "Print no summary."},
     /* In the order of enum store_clock. */
@@ -76,8 +85,22 @@ static const struct option_spec options[] = {
     {0},
 };
 
-/* As in `stave run mpirun stave run ./app`: the outer run measures the command already. */
-static struct error *join_outer_run(char **words)
+static struct error *choose_ranks(struct rank_set *ranks, struct launcher_seat seat)
+{
+    unsetenv(STORE_ENV_RANKS);
+    if (!settings.ranks)
+        return NULL;
+    TRY(error_wrap(rank_set_parse(ranks, settings.ranks), "--rank"));
+    if (seat.size && ranks->spans.items[0].first >= seat.size)
+        return error_new("--rank %s: the job's last rank is %d", settings.ranks, seat.size - 1);
+    AUTO_BUFFER list = {0};
+    ARRAY_EACH (span, ranks->spans)
+        buffer_add(&list, "%s%d-%d", list.length ? "," : "", span->first, span->last);
+    setenv(STORE_ENV_RANKS, list.text, 1);
+    return NULL;
+}
+
+static struct error *become_command(char **words)
 {
     execvp(words[0], words);
     return error_new("cannot run %s: %s", words[0], strerror(errno));
@@ -90,12 +113,20 @@ static struct error *execute(char **words, int *status)
     TRY(program_check(words));
     const char *outer = getenv(STORE_ENV_DIRECTORY);
     AUTO_FREE char *wanted = settings.output ? realpath(settings.output, NULL) : NULL;
+    /* As in `stave run mpirun stave run ./app`: the outer run measures the command already. */
     if (outer && (!settings.output || (wanted && !strcmp(wanted, outer))))
-        return join_outer_run(words);
+        return become_command(words);
+    AUTO_RANK_SET ranks = {0};
+    struct launcher_seat seat = launcher_seat(environ);
+    TRY(choose_ranks(&ranks, seat));
+    if (settings.ranks && seat.rank >= 0 && !rank_set_has(&ranks, seat.rank))
+        return become_command(words);
     AUTO_MEASUREMENT measurement;
     TRY(measurement_prepare(&measurement, &settings));
     CLEANUP(run_directory_free) struct run_directory directory = {0};
     TRY(run_directory_open(&directory, settings.output, program_subject(words)));
+    if (settings.ranks)
+        run_directory_expect(&directory, &ranks, settings.ranks);
     int wait_status = 0;
     TRY(measurement_run(&measurement, words, &directory, &wait_status));
     if (run_directory_leave(&directory, wait_status != 0)) {

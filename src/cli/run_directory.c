@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "store/format.h"
+#include "store/writer.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -19,11 +19,9 @@
 #define CLAIM_PREFIX ".claim-"
 enum { FREE = '\0', RUNNING = 'r', DONE = 'd', REPORTED = 's' };
 
-/* The job file starts with this line, then has a byte that says whether the summary was printed. */
 struct identity {
-    char line[sizeof STORE_JOB_MAGIC + 17];
+    char line[STORE_SUMMARY_BYTE + 1];
 };
-enum { SUMMARY_BYTE = sizeof(struct identity) - 1, FIRST_SEAT };
 
 static uint64_t random_number(void)
 {
@@ -56,9 +54,9 @@ static bool take_seat(const char *directory, const struct identity *identity, in
 {
     int fd = open_job_file(directory);
     struct identity found = {0};
-    bool taken = pread(fd, found.line, SUMMARY_BYTE, 0) == SUMMARY_BYTE &&
-                 !strcmp(found.line, identity->line) && byte_at(fd, FIRST_SEAT + rank) == FREE &&
-                 put_byte(fd, FIRST_SEAT + rank, RUNNING);
+    bool taken = pread(fd, found.line, STORE_SUMMARY_BYTE, 0) == STORE_SUMMARY_BYTE &&
+                 !strcmp(found.line, identity->line) && byte_at(fd, STORE_FIRST_SEAT + rank) == FREE &&
+                 put_byte(fd, STORE_FIRST_SEAT + rank, RUNNING);
     if (fd >= 0)
         close(fd);
     return taken;
@@ -86,7 +84,7 @@ static int claim(const char *directory, const struct identity *identity)
     int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         return errno;
-    int error = write(fd, identity->line, SUMMARY_BYTE) == SUMMARY_BYTE ? 0
+    int error = write(fd, identity->line, STORE_SUMMARY_BYTE) == STORE_SUMMARY_BYTE ? 0
                 : errno                                                 ? errno
                                                                         : ENOSPC;
     if (close(fd) && !error)
@@ -181,9 +179,53 @@ struct error *run_directory_open(struct run_directory *directory, const char *wa
         return error_new(
             "%s already exists, and Stave never overwrites; give -o a new name, or leave -o out",
             wanted);
+    if (directory->seat.size > 0)
+        rank_set_add(&directory->measured, 0, directory->seat.size - 1);
     directory->path = realpath(directory->name, NULL);
     return directory->path ? NULL
                            : error_new("cannot use %s: %s", directory->name, strerror(errno));
+}
+
+void run_directory_expect(struct run_directory *directory, const struct rank_set *ranks,
+                          const char *list)
+{
+    directory->chosen = list;
+    if (directory->seat.rank < 0)
+        return;
+    int last = directory->seat.size ? directory->seat.size - 1 : directory->seat.rank;
+    rank_set_free(&directory->measured);
+    ARRAY_EACH (span, ranks->spans)
+        if (span->first <= last)
+            rank_set_add(&directory->measured, span->first, MIN(span->last, last));
+}
+
+bool run_directory_is_first(const struct run_directory *directory)
+{
+    const struct rank_set *ranks = &directory->measured;
+    return directory->seat.rank <= (ranks->spans.count ? ranks->spans.items[0].first : 0);
+}
+
+static bool is_being_copied(DIR *listing, const char *name)
+{
+    struct store_header header = {0};
+    int fd = store_host_length(name) ? openat(dirfd(listing), name, O_RDONLY | O_CLOEXEC) : -1;
+    bool is_open = fd >= 0 && read(fd, &header, sizeof header) == sizeof header &&
+                   header.copy.state == STORE_COPY_OPEN && !header.copy.error;
+    if (fd >= 0)
+        close(fd);
+    return is_open;
+}
+
+void run_directory_await_copies(const struct run_directory *directory)
+{
+    enum { PATIENCE_STEPS = 100, STEP_US = 20000 };
+    DIR *listing = directory->seat.rank < 0 ? opendir(directory->path) : NULL;
+    int steps = 0;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        for (; steps < PATIENCE_STEPS && is_being_copied(listing, entry->d_name); steps++)
+            usleep(STEP_US);
+    if (listing)
+        closedir(listing);
 }
 
 static size_t count_seats(int fd, char state)
@@ -191,7 +233,7 @@ static size_t count_seats(int fd, char state)
     size_t count = 0;
     char seats[4096];
     ssize_t got;
-    for (off_t at = FIRST_SEAT; (got = pread(fd, seats, sizeof seats, at)) > 0; at += got)
+    for (off_t at = STORE_FIRST_SEAT; (got = pread(fd, seats, sizeof seats, at)) > 0; at += got)
         for (ssize_t i = 0; i < got; i++)
             count += seats[i] == state;
     return count;
@@ -204,13 +246,13 @@ bool run_directory_leave(const struct run_directory *directory, bool failed)
     for (int step = 0;; step++) {
         int fd = open_job_file(directory->path);
         if (fd < 0)
-            return directory->seat.rank <= 0;
-        put_byte(fd, FIRST_SEAT + MAX(directory->seat.rank, 0), DONE);
-        bool due = byte_at(fd, SUMMARY_BYTE) != REPORTED && (failed || !count_seats(fd, RUNNING));
-        bool now = due && (failed || count_seats(fd, DONE) >= (size_t)directory->seat.size ||
+            return run_directory_is_first(directory);
+        put_byte(fd, STORE_FIRST_SEAT + MAX(directory->seat.rank, 0), DONE);
+        bool due = byte_at(fd, STORE_SUMMARY_BYTE) != REPORTED && (failed || !count_seats(fd, RUNNING));
+        bool now = due && (failed || count_seats(fd, DONE) >= rank_set_size(&directory->measured) ||
                            step == PATIENCE_STEPS);
         if (now)
-            put_byte(fd, SUMMARY_BYTE, REPORTED);
+            put_byte(fd, STORE_SUMMARY_BYTE, REPORTED);
         close(fd);
         if (now || !due)
             return now;
@@ -233,4 +275,5 @@ void run_directory_free(struct run_directory *directory)
 {
     free(directory->name);
     free(directory->path);
+    rank_set_free(&directory->measured);
 }

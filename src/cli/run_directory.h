@@ -7,17 +7,30 @@
 
 #include "base/error.h"
 #include "base/launcher.h"
+#include "model/ranks.h"
 
 struct run_directory {
     char *name; /* as the user would write it */
     char *path; /* absolute */
     struct launcher_seat seat;
     bool created;
+    struct rank_set measured; /* inside a launcher, the ranks that are expected to take a seat */
+    const char *chosen;       /* the list of --rank, or null */
 };
 
 /* `wanted` is the user's choice, or null to make a name from `program`. */
 MUST_USE struct error *run_directory_open(struct run_directory *directory, const char *wanted,
                                           const char *program);
+
+/* Only these ranks will come. `list` must stay valid. */
+void run_directory_expect(struct run_directory *directory, const struct rank_set *ranks,
+                          const char *list);
+
+/* Whether this is the `stave run` that speaks for the job. */
+bool run_directory_is_first(const struct run_directory *directory);
+
+/* The ranks of a failed job were killed, and their nodes may still be copying. Waits a little. */
+void run_directory_await_copies(const struct run_directory *directory);
 
 /* Gives up the seat. True for one caller only: the last, or the first whose command failed. */
 bool run_directory_leave(const struct run_directory *directory, bool failed);

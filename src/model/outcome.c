@@ -2,7 +2,7 @@
 #include "model/stored.h"
 
 #include "base/proc.h"
-#include "base/programs.h"
+#include "model/absences.h"
 #include "model/notices.h"
 #include "model/roles.h"
 #include "store/clock.h"
@@ -187,57 +187,50 @@ static void judge_files(struct stored_run *stored)
     }
 }
 
-static void find_missing_ranks(struct run *run)
+/* A copier that is killed after its processes have ended has lost nothing. */
+static void judge_copies(struct stored_run *stored)
 {
-    struct job {
-        int size, next; /* processes come by rank */
-    };
-    AUTO_FREE struct job *jobs = allocate(run->job_count, sizeof *jobs);
-    AUTO_RANK_SET missing = {0};
-    ARRAY_EACH (process, run->processes) {
-        struct job *job = &jobs[process->job];
-        job->size = MAX(job->size, process->world_size);
-        if (process->rank > job->next && process->rank < job->size)
-            rank_set_add(&missing, job->next, process->rank - 1);
-        job->next = MAX(job->next, MIN(process->rank, INT32_MAX - 1) + 1);
+    struct run *run = stored->run;
+    AUTO_FREE bool *is_behind = allocate(stored->file_count, sizeof *is_behind);
+    ARRAY_EACH (process, stored->processes)
+        is_behind[process->file - stored->files] |=
+            process->shown && process->record.state == STORE_RUNNING && !process->gone;
+    uint32_t interval_ms = 0;
+    AUTO_HOSTS behind = {0}, direct = {0};
+    double stalled_s = 0;
+    for (size_t i = 0; i < stored->file_count; i++) {
+        const struct store_header *header = &stored->files[i].reader.header;
+        const struct store_copy *copy = &header->copy;
+        stalled_s = fmax(stalled_s, 1e-9 * (double)copy->stalled_ns);
+        if (copy->state == STORE_COPY_FAILED) {
+            ARRAY_PUSH(direct, header->host);
+        } else if (copy->error) {
+            run->complete = false;
+            run_problem(run, "lost_data", -1,
+                        "%s could not copy its data from memory (%s), so what followed its last "
+                        "copy is missing. Make room, or choose another place with -o",
+                        header->host, strerror(copy->error));
+        } else if (copy->state == STORE_COPY_OPEN && is_behind[i]) {
+            ARRAY_PUSH(behind, header->host);
+            interval_ms = MAX(interval_ms, copy->interval_ms);
+        }
     }
-    for (const struct job *job = jobs; job < jobs + run->job_count; job++)
-        if (job->next < job->size)
-            rank_set_add(&missing, job->next, job->size - 1);
-    if (!missing.spans.count)
-        return;
-    struct problem *problem = run_problem(
-        run, "missing_ranks", -1, "%s",
-        run->is_attached
-            ? "not sampled. Attach to the launcher or to all ranks, on each node"
-            : "not measured. Check that Stave and the run directory are on a shared file "
-              "system, or put `stave run` inside the launcher");
-    problem->ranks = missing;
-    missing = (struct rank_set){0};
-}
-
-static void explain_absences(struct stored_run *stored)
-{
-    bool launched = false, seen = false;
-    ARRAY_EACH (process, stored->processes) {
-        launched |=
-            program_role(process->program) == PROGRAM_MPI_LAUNCHER || process->record.size > 1;
-        seen |= process->record.mpi_state != STORE_MPI_UNUSED;
-        store_note_visit(&process->file->reader, 0);
-    }
-    if (launched && !stored->run->processes.count)
-        run_problem(stored->run, "missing_ranks", -1,
-                    "no rank was measured: the launcher started none, or kept Stave's variables "
-                    "from them. Put `stave run` inside the launcher: mpirun -n 4 stave run ./app");
-    else if (!stored->run->processes.count && stored->run->complete)
-        run_problem(stored->run, "no_process", -1,
-                    "no program was measured: shells and wrappers are left out, and Stave is not "
-                    "loaded into one that is static, setuid or started by `env -i`. Put `stave "
-                    "run` directly before the program");
-    else if (launched && !seen && stored->run->complete)
-        run_problem(stored->run, "no_mpi", -1,
-                    "no rank was seen to start MPI. If the program has MPI linked in statically, "
-                    "link it dynamically");
+    AUTO_FREE char *hosts = hosts_text(&behind), *direct_hosts = hosts_text(&direct);
+    if (behind.count)
+        run_problem(run, run->is_live ? "delayed_copy" : "lost_interval", -1,
+                    "the data of %s %s copied from memory every %.0f s, so up to that much %s",
+                    hosts, run->is_live ? "is" : "was", ceil(1e-3 * interval_ms),
+                    run->is_live ? "is still to come" : "before the kill is missing");
+    if (direct.count)
+        run_problem(run, "not_staged", -1,
+                    "stave-copier could not serve %s, so the run's directory was written directly. "
+                    "Nothing is missing, but that may have slowed the program",
+                    direct_hosts);
+    if (stalled_s > 0.02 * run->wall_s && stalled_s > 0.1)
+        run_problem(run, "slow_copy", -1,
+                    "the file system did not keep up with the trace: a node's threads waited %.1f s "
+                    "in all, which is in their times",
+                    stalled_s);
 }
 
 static void explain_unseen_sleep(struct run *run)
@@ -277,10 +270,9 @@ void stored_judge(struct stored_run *stored)
     ARRAY_EACH (process, stored->processes)
         judge_losses(run, process);
     judge_files(stored);
-    find_missing_ranks(run);
+    judge_copies(stored);
+    stored_explain_absences(stored);
     if (run->is_attached)
         explain_unseen_sleep(run);
-    else
-        explain_absences(stored);
     run_settle_cuda_notice(run);
 }

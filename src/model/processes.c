@@ -88,7 +88,9 @@ static uint64_t end_of(const struct stored_process *process, enum process_outcom
 {
     const struct stored_file *file = process->file;
     uint64_t end = process->record.ended ? process->record.ended : process->gone;
-    if (outcome == PROCESS_RUNNING && file->is_local)
+    if (!end && file->reader.header.copy.ticks)
+        end = file->reader.header.copy.ticks;
+    else if (outcome == PROCESS_RUNNING && file->is_local)
         end = clock_ticks(file->reader.header.clock);
     else if (!end)
         end = file->first.ticks +
@@ -248,7 +250,10 @@ static uint32_t job_of(struct run *run, struct map *jobs, const struct stored_pr
 
 static const char *host_of(struct run *run, struct map *hosts, const struct stored_file *file)
 {
-    uint32_t *index = stored_define(hosts, (uintptr_t)file);
+    const struct store_header *header = &file->reader.header;
+    uint32_t *index = stored_define(
+        hosts, hash_bytes(hash_bytes(HASH_SEED, header->host, strlen(header->host)),
+                          header->boot_id, strlen(header->boot_id)));
     if (*index == MAP_ABSENT) {
         *index = (uint32_t)run->hosts.count;
         ARRAY_PUSH(run->hosts, run_text(run, file->reader.header.host));

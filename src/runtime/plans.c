@@ -2,16 +2,13 @@
 
 #include "base/syscall.h"
 #include "base/text.h"
+#include "base/unseen.h"
 #include "runtime/arch/arch.h"
 #include "runtime/modules.h"
 #include "runtime/process.h"
 #include "store/environment.h"
 
-#include <errno.h>
-#include <sched.h>
-#include <signal.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* Read once, since the program may change its environment. */
@@ -94,49 +91,13 @@ void rt_rules_note_matches(const uint8_t *matched, size_t count)
     SYS(close, fd);
 }
 
-enum { HELPER_STACK = 16 << 10 };
-
-struct errand {
-    const char *binary;
-    char *stacks;
-};
-
-static int become_planner(void *errand)
-{
-    const char *words[] = {settings.planner, settings.directory, ((struct errand *)errand)->binary,
-                           NULL};
-    const char *environment[] = {settings.library_path, NULL};
-    SYS(execve, words[0], words, environment);
-    return 1;
-}
-
-/* Shares the memory, so that nothing is copied and no pinned page of an MPI library moves. */
-static void run_child(int (*function)(void *), struct errand *errand, char *stack_top)
-{
-    int child = clone(function, stack_top, CLONE_VM | CLONE_VFORK, errand);
-    while (child > 0 && SYS(wait4, child, 0, __WALL, 0) == -EINTR)
-        continue;
-}
-
-/* A child that calls exec signals its end to its parent. This one stands between, and never does,
- * so the program sees no SIGCHLD and its wait finds no stranger. */
-static int stand_between(void *errand)
-{
-    run_child(become_planner, errand, ((struct errand *)errand)->stacks + HELPER_STACK);
-    return 0;
-}
-
 static void run_planner(void *binary)
 {
-    struct errand errand = {binary, sys_pages(2 * HELPER_STACK)};
-    if (!errand.stacks)
-        return;
-    int saved_errno = errno;
+    const char *words[] = {settings.planner, settings.directory, binary, NULL};
+    const char *environment[] = {settings.library_path, NULL};
     uint64_t mask = rt_block_signals();
-    run_child(stand_between, &errand, errand.stacks + 2 * HELPER_STACK);
+    unseen_run(words, environment, -1);
     rt_restore_signals(mask);
-    errno = saved_errno;
-    SYS(munmap, errand.stacks, 2 * HELPER_STACK);
 }
 
 static const struct plan *read_plan(const struct store_module *module)

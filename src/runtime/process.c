@@ -17,6 +17,7 @@
 #include "runtime/trace.h"
 #include "runtime/unwind.h"
 #include "store/check.h"
+#include "store/staging.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -30,11 +31,11 @@ bool rt_clock_is_counter;
 /* Read once, since the program may change its environment. A forked child keeps them. */
 static struct {
     bool read, paused;
-    char directory[PATH_MAX];
-    enum store_clock clock;
+    char directory[PATH_MAX], copier[PATH_MAX];
+    enum store_staging staging;
+    struct store_stage_request store;
     int launch_pid;
     struct launcher_seat seat;
-    uint64_t job;
     uintptr_t first_thread; /* a child forked by another thread has none */
     struct stat standard_error;
     int (*fast_clock)(clockid_t, struct timespec *);
@@ -160,15 +161,47 @@ static int number_setting(const char *name)
     return value ? (int)text_take_number(&value, 10) : 0;
 }
 
+static bool is_chosen(int rank)
+{
+    const char *list = text_variable(environ, STORE_ENV_RANKS);
+    if (!list || rank < 0)
+        return true;
+    while (*list) {
+        uint64_t first = text_take_number(&list, 10);
+        list += *list != '\0';
+        uint64_t last = text_take_number(&list, 10);
+        list += *list != '\0';
+        if (first <= (uint64_t)rank && (uint64_t)rank <= last)
+            return true;
+    }
+    return false;
+}
+
+static void read_store_settings(const char *directory)
+{
+    struct text text = text_in(settings.directory, sizeof settings.directory);
+    text_add(&text, directory);
+    text = text_in(settings.copier, sizeof settings.copier);
+    text_add(&text, text_variable(environ, STORE_ENV_COPIER) ?: "");
+    settings.staging = number_setting(STORE_ENV_STAGING);
+    settings.store = (struct store_stage_request){
+        settings.directory,
+        settings.copier,
+        MIN(number_setting(STORE_ENV_CLOCK), STORE_CLOCK_MONOTONIC),
+        launcher_step(environ),
+        settings.seat.rank >= 0 ? launcher_job(environ) : 0,
+        settings.seat.rank,
+    };
+}
+
 static void read_settings(void)
 {
     settings.read = true;
     const char *directory = text_variable(environ, STORE_ENV_DIRECTORY);
-    if (!directory)
+    settings.seat = launcher_seat(environ);
+    if (!directory || !is_chosen(settings.seat.rank))
         return;
-    struct text text = text_in(settings.directory, sizeof settings.directory);
-    text_add(&text, directory);
-    settings.clock = MIN(number_setting(STORE_ENV_CLOCK), STORE_CLOCK_MONOTONIC);
+    read_store_settings(directory);
     settings.launch_pid = number_setting(STORE_ENV_LAUNCH_PID);
     if (SYS(gettid, 0) == SYS(getpid, 0))
         settings.first_thread = arch_thread_pointer();
@@ -176,8 +209,6 @@ static void read_settings(void)
         rt_sample_rate = (unsigned)number_setting(STORE_ENV_SAMPLE_HZ);
         rt_check_start(number_setting(STORE_ENV_CHECK), number_setting(STORE_ENV_CHECK_JOB));
     }
-    settings.seat = launcher_seat(environ);
-    settings.job = settings.seat.rank >= 0 ? launcher_job(environ) : 0;
     SYS(fstat, STDERR_FILENO, &settings.standard_error);
     SYS(madvise, &rt_process, sizeof rt_process, MADV_WIPEONFORK);
 }
@@ -239,7 +270,7 @@ static uint32_t measure_read_cost(void)
 
 static int start_record(void)
 {
-    int error = store_file_open_node(&rt_process.file, settings.directory, settings.clock);
+    int error = store_file_open_staged(&rt_process.file, settings.staging, &settings.store);
     if (error)
         return error;
     struct store_header *header = rt_process.file.header;
@@ -258,7 +289,7 @@ static int start_record(void)
     record->parent_pid = status.parent;
     record->birth = status.birth;
     record->launch_pid = settings.launch_pid;
-    record->job = settings.job;
+    record->job = settings.store.job;
     record->rank = settings.seat.rank;
     record->size = settings.seat.size;
     record->read_cost = measure_read_cost();
@@ -321,6 +352,10 @@ void rt_process_end(enum store_process_state state)
     }
     record->ended = state == STORE_RUNNING ? 0 : rt_now();
     PUBLISH(record->state, state);
+    if (state == STORE_EXITED && store_is_staged(&rt_process.file) &&
+        !store_stage_leave(&rt_process.file))
+        rt_warn("this node's stave-copier was killed, so the last of this process is missing from ",
+                settings.directory);
 }
 
 void rt_process_set_rank(int rank, int size)

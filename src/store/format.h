@@ -12,6 +12,9 @@
 #define STORE_JOB_FILE "job"
 #define STORE_JOB_MAGIC "stave-job "
 #define STORE_NAMES_FILE "names"
+#define STORE_NODE_FACT "node"
+#define STORE_RANKS_FACT "ranks"
+#define STORE_SHARED_FACT "shared"
 #define STORE_INNER_RUN "stave"      /* the run inside a directory of another tool's layout */
 #define STORE_KERNEL_MODULE "[vdso]" /* the path of the one module that has no file */
 
@@ -21,6 +24,10 @@ enum {
     STORE_CHUNK_MAGIC = 0x4b4e4843, /* "CHNK" */
     STORE_MAX_RECORD = (1 << 27) - 8,
 };
+
+/* After its line, the job file has a byte that says whether the summary was printed. Then each rank
+ * has a byte, its seat, which is 0 until a `stave run` of that rank takes it. */
+enum { STORE_SUMMARY_BYTE = sizeof STORE_JOB_MAGIC + 16, STORE_FIRST_SEAT };
 
 enum store_clock { STORE_CLOCK_UNSET, STORE_CLOCK_COUNTER, STORE_CLOCK_MONOTONIC };
 
@@ -46,6 +53,23 @@ struct store_trace {
     uint64_t oldest, newest; /* the writers' queue of full chunks */
 };
 
+/* FAILED: the file is mapped after all, since no copier could serve the node. */
+enum store_copy_state { STORE_COPY_NONE, STORE_COPY_OPEN, STORE_COPY_CLOSED, STORE_COPY_FAILED };
+
+/* Of a file that is copied from the node's memory; see staging.h. */
+struct store_copy {
+    uint32_t state;
+    int32_t error;  /* the errno of the last attempt, if that failed */
+    uint64_t ticks; /* the file has everything up to this tick */
+    uint32_t interval_ms;
+    uint32_t number;    /* in the file's name */
+    uint64_t stalled_ns; /* that threads have waited for the copy, all together */
+    /* The writers' own. */
+    uint64_t requests;
+    uint64_t backlog;    /* bytes of the trace that are full and still in memory */
+    uint64_t room; /* the size that the disk lets the file reach; UINT64_MAX if unknown */
+};
+
 struct store_header {
     char magic[8];
     uint32_t version;
@@ -58,6 +82,7 @@ struct store_header {
     char host[72];
     char boot_id[40];
     struct store_trace trace;
+    struct store_copy copy;
 };
 
 struct store_chunk {

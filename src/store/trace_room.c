@@ -1,6 +1,8 @@
 #include "store/trace_room.h"
 
 #include "base/syscall.h"
+#include "store/clock.h"
+#include "store/staging.h"
 
 #include <errno.h>
 #include <sys/resource.h>
@@ -9,17 +11,21 @@
 enum {
     LARGEST_CHUNK = 512 << 10,
     THRIFTY_CHUNK = 64 << 10, /* below this size, getting a chunk costs as much as filling it */
-    BLOCK_START = sizeof(struct store_chunk) + sizeof(struct store_channel),
-    CHUNK_OVERHEAD = BLOCK_START + STORE_CHUNK_TRAILER,
+    CHUNK_OVERHEAD = STORE_BLOCK_START + STORE_CHUNK_TRAILER,
     /* Disk space that is held ahead of the trace, for the profile to go on in. */
     LEAST_SPARE = 256 << 10,
     MOST_SPARE = 32 << 20,
+    /* Of full chunks in a stage: the copier is woken at each step, and waited for at the limit. */
+    BACKLOG_STEP = 8 << 20,
+    LONGEST_BACKLOG = 64 << 20,
     MOST_TRIES = 64, /* at old chunks that turn out too small */
 };
 
 /* UINT64_MAX if the file system does not say. */
 static uint64_t free_bytes(const struct store_file *file)
 {
+    if (store_is_staged(file))
+        return store_stage_free_bytes(file);
     struct statfs disk = {0};
     SYS(statfs, file->path, &disk);
     return disk.f_blocks ? disk.f_bavail * (uint64_t)disk.f_bsize : UINT64_MAX;
@@ -73,6 +79,8 @@ static int check_disk(const struct store_file *file, uint64_t size)
         return EFBIG;
     if (free_bytes(file) < trace->least_free + size)
         return ENOSPC;
+    if (store_is_staged(file))
+        return 0;
     long fd = store_file_reopen(file);
     if (fd < 0)
         return (int)-fd;
@@ -116,23 +124,61 @@ static bool claim_new(struct store_stream *stream, uint64_t size, uint64_t limit
 
 /* Full chunks wait in a queue, which is linked by page numbers. No writer ever waits for another:
  * while a link is missing, the queue seems to end there. */
+void store_trace_queue_chunk(const struct store_file *file, uint64_t offset)
+{
+    struct store_trace *trace = &file->header->trace;
+    uint32_t page = (uint32_t)(offset / STORE_PAGE);
+    uint64_t before = __atomic_exchange_n(&trace->newest, page, __ATOMIC_SEQ_CST);
+    struct store_chunk *chunk =
+        before ? store_file_map(file, before * STORE_PAGE, STORE_PAGE) : NULL;
+    if (chunk) {
+        PUBLISH(chunk->next, page);
+        SYS(munmap, chunk, STORE_PAGE);
+    } else if (!before) {
+        PUBLISH(trace->oldest, page);
+    }
+}
+
+static void queue_and_unmap(struct store_stream *stream)
+{
+    struct store_chunk *chunk = stream->chunk;
+    size_t size = chunk->size;
+    chunk->next = 0;
+    store_trace_queue_chunk(stream->file, chunk->offset);
+    SYS(munmap, chunk, size);
+    stream->chunk = NULL;
+}
+
+static void await_copier(const struct store_file *file)
+{
+    uint64_t start_ns = clock_nanoseconds(CLOCK_MONOTONIC);
+    store_stage_flush(file, true);
+    ATOMIC_ADD(file->header->copy.stalled_ns, clock_nanoseconds(CLOCK_MONOTONIC) - start_ns);
+}
+
+/* The copier frees the chunk's memory, and only then queues it to be used again. */
+static void hand_to_copier(struct store_stream *stream)
+{
+    const struct store_file *file = stream->file;
+    uint64_t size = stream->chunk->size, step = MIN(BACKLOG_STEP, file->header->trace.limit / 4);
+    uint64_t before = ATOMIC_ADD(file->header->copy.backlog, size);
+    store_stream_close(stream);
+    if (before + size > LONGEST_BACKLOG)
+        await_copier(file);
+    else if ((before + size) / step != before / step)
+        store_stage_flush(file, false);
+}
+
 void store_trace_retire_chunk(struct store_stream *stream)
 {
-    struct store_trace *trace = &stream->file->header->trace;
-    if (stream->chunk && trace->keep == STORE_KEEP_LAST) {
-        uint32_t page = (uint32_t)(stream->chunk->offset / STORE_PAGE);
-        stream->chunk->next = 0;
-        uint64_t before = __atomic_exchange_n(&trace->newest, page, __ATOMIC_SEQ_CST);
-        struct store_chunk *chunk =
-            before ? store_file_map(stream->file, before * STORE_PAGE, STORE_PAGE) : NULL;
-        if (chunk) {
-            PUBLISH(chunk->next, page);
-            SYS(munmap, chunk, STORE_PAGE);
-        } else if (!before) {
-            PUBLISH(trace->oldest, page);
-        }
-    }
-    store_stream_close(stream);
+    if (!stream->chunk)
+        return;
+    if (store_is_staged(stream->file))
+        hand_to_copier(stream);
+    else if (stream->file->header->trace.keep == STORE_KEEP_LAST)
+        queue_and_unmap(stream);
+    else
+        store_stream_close(stream);
 }
 
 /* The upper half of `oldest` counts the takings, since a page number comes round again. */
@@ -159,9 +205,26 @@ static bool reuse_oldest(struct store_stream *stream, uint64_t least)
     for (int i = 0; i < MOST_TRIES && (stream->chunk = take_oldest(stream->file)); i++) {
         if (stream->chunk->size >= least)
             return true;
-        store_trace_retire_chunk(stream);
+        queue_and_unmap(stream);
     }
     return false;
+}
+
+/* With no old chunk at hand, a thread overwrites its own. In a stage, that goes by way of the
+ * copier, which may be reading it. Other threads can take what it frees. */
+static void reuse_own(struct store_stream *stream, struct store_stream *next, uint64_t least)
+{
+    enum { MOST_WAITS = 16 };
+    if (store_is_staged(stream->file)) {
+        store_trace_retire_chunk(stream);
+        for (int i = 0; i < MOST_WAITS && !next->chunk; i++) {
+            await_copier(next->file);
+            reuse_oldest(next, least);
+        }
+    } else if (stream->chunk && stream->chunk->size >= least) {
+        next->chunk = stream->chunk;
+        stream->chunk = NULL;
+    }
 }
 
 /* The loss is on record before it happens. */
@@ -172,7 +235,7 @@ static void empty_chunk(struct store_stream *stream, uint32_t location)
     uint64_t last = ((const struct store_events *)(channel + 1))->last, known = 0;
     while (known < last && !ATOMIC_REPLACE(trace->overwritten, &known, last))
         continue;
-    PUBLISH(stream->chunk->used, BLOCK_START);
+    PUBLISH(stream->chunk->used, STORE_BLOCK_START);
     PUBLISH(channel->location, location);
     CPU_ORDER_STORES();
 }
@@ -191,7 +254,7 @@ size_t store_trace_next_chunk(struct store_stream *stream, uint32_t location, si
     /* A thread that has had few events gets little room; one with many, seldom a new chunk. */
     uint64_t largest = largest_chunk(trace->limit);
     const struct store_events *full =
-        stream->chunk ? (const void *)((const char *)stream->chunk + BLOCK_START) : NULL;
+        stream->chunk ? (const void *)((const char *)stream->chunk + STORE_BLOCK_START) : NULL;
     uint64_t wanted = full ? MIN(ROUND_UP(full->used * UINT64_C(3) / 2, STORE_PAGE), largest) : 0;
     least = ROUND_UP(least + CHUNK_OVERHEAD, STORE_PAGE);
     /* Some of a ring is left to new threads, so that a brief one displaces no large chunk. */
@@ -203,10 +266,8 @@ size_t store_trace_next_chunk(struct store_stream *stream, uint32_t location, si
         channel->location = location;
         store_commit(&next, channel);
     } else if (keeps_last) {
-        if (!reuse_oldest(&next, least) && full && stream->chunk->size >= least) {
-            next.chunk = stream->chunk;
-            stream->chunk = NULL;
-        }
+        if (!reuse_oldest(&next, least))
+            reuse_own(stream, &next, least);
         if (next.chunk)
             empty_chunk(&next, location);
     }

@@ -6,6 +6,8 @@
 
 #include "store/events.h"
 
+enum { STORE_BLOCK_START = sizeof(struct store_chunk) + sizeof(struct store_channel) };
+
 /* The first process of a node to call this decides. With `spares_half`, the trace also leaves half
  * of the disk space that is free now. */
 void store_trace_start(const struct store_file *file, uint64_t limit, enum store_trace_keep keep,
@@ -25,3 +27,6 @@ size_t store_trace_next_chunk(struct store_stream *stream, uint32_t location, si
 
 /* Gives up the stream's chunk, if it has one. */
 void store_trace_retire_chunk(struct store_stream *stream);
+
+/* Offers a full chunk, whose `next` is 0, to be overwritten. */
+void store_trace_queue_chunk(const struct store_file *file, uint64_t offset);

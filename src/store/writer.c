@@ -14,7 +14,6 @@
 enum {
     CACHE_LINE = 64,
     LARGEST_STEP = 8, /* chunks double from one page up to a page << this */
-
 };
 
 static struct store_chunk **earlier_chunk(struct store_chunk *chunk)
@@ -86,6 +85,7 @@ static int open_named(struct store_file *file, enum store_clock clock)
     if (fd < 0)
         return (int)-fd;
     file->inode = inode_of(fd);
+    file->copier = 0;
     long address = allocate_and_map(fd, 0, STORE_PAGE);
     SYS(close, fd);
     if (address < 0)
@@ -112,16 +112,45 @@ int store_file_open(struct store_file *file, const char *path, enum store_clock 
     return text.length + 1 == text.capacity ? ENAMETOOLONG : open_named(file, clock);
 }
 
-int store_file_open_node(struct store_file *file, const char *directory, enum store_clock clock)
+int store_file_adopt(struct store_file *file, long fd)
+{
+    long address = map(fd, 0, STORE_PAGE);
+    if (address < 0)
+        return (int)-address;
+    file->inode = inode_of(fd);
+    file->header = (struct store_header *)address;
+    return 0;
+}
+
+void store_node_path(struct text *text, const char *directory, unsigned number)
 {
     struct store_header node = {0};
     describe_node(&node);
     node.boot_id[8] = '\0'; /* enough to part two nodes that are both called localhost */
-    struct text text = text_in(file->path, sizeof file->path);
-    const char *parts[] = {directory, "/",          text_base_name(node.host),
-                           "-",       node.boot_id, STORE_SUFFIX};
+    const char *parts[] = {directory, "/", text_base_name(node.host), "-", node.boot_id};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        text_add(&text, parts[i]);
+        text_add(text, parts[i]);
+    if (number) {
+        text_add(text, ".");
+        text_add_number(text, number, 10);
+    }
+    text_add(text, STORE_SUFFIX);
+}
+
+size_t store_host_length(const char *name)
+{
+    const char *dash = NULL, *suffix = NULL;
+    for (const char *at = name; *at; at++) {
+        dash = *at == '-' ? at : dash;
+        suffix = *at == '.' ? text_after(at, STORE_SUFFIX) : suffix;
+    }
+    return dash && suffix && !*suffix && *name != '.' ? (size_t)(dash - name) : 0;
+}
+
+int store_file_open_node(struct store_file *file, const char *directory, enum store_clock clock)
+{
+    struct text text = text_in(file->path, sizeof file->path);
+    store_node_path(&text, directory, 0);
     return text.length + 1 == text.capacity ? ENAMETOOLONG : open_named(file, clock);
 }
 
@@ -158,6 +187,8 @@ void store_stream_open(struct store_stream *stream, const struct store_file *fil
 
 static long claim_chunk(const struct store_file *file, uint64_t size, uint64_t *offset)
 {
+    if (file->copier && store_stage_free_bytes(file) < size)
+        return -ENOSPC;
     long fd = store_file_reopen(file);
     if (fd < 0)
         return fd;
@@ -288,7 +319,10 @@ void store_stream_close(struct store_stream *stream)
 {
     while (stream->chunk) {
         struct store_chunk *chunk = stream->chunk;
+        size_t size = chunk->size;
         stream->chunk = *earlier_chunk(chunk);
-        SYS(munmap, chunk, chunk->size);
+        if (stream->file->copier)
+            PUBLISH(*earlier_chunk(chunk), (struct store_chunk *)STORE_CHUNK_LEFT);
+        SYS(munmap, chunk, size);
     }
 }

@@ -5,6 +5,7 @@
  * inherits none of the mappings. */
 #pragma once
 
+#include "base/text.h"
 #include "store/format.h"
 
 #include <limits.h>
@@ -12,11 +13,15 @@
 struct store_file {
     struct store_header *header;
     uint64_t inode; /* a file that took this one's name is never written */
+    uint64_t copier; /* its name, if this is a stage; see staging.h */
+    uint32_t seat;
     char path[PATH_MAX];
 };
 
 /* A chunk ends with the address of the one before, for store_stream_close. */
 enum { STORE_CHUNK_TRAILER = sizeof(struct store_chunk *) };
+/* In a stage, this takes that address's place when the writer has left the chunk. */
+#define STORE_CHUNK_LEFT UINT64_MAX
 
 /* Owned by one writer at a time. */
 struct store_stream {
@@ -30,7 +35,22 @@ struct store_stream {
  * for a new file. The path must stay valid after a chdir. They return 0 or an errno. */
 int store_file_open(struct store_file *file, const char *path, enum store_clock clock);
 int store_file_open_node(struct store_file *file, const char *directory, enum store_clock clock);
+/* The same for a file that has its header, is open as `fd` and has its path in `file`. */
+int store_file_adopt(struct store_file *file, long fd);
 void store_file_close(struct store_file *file);
+
+/* Adds the path of this node's file. `number` is 0, or counts the files that are copied. */
+void store_node_path(struct text *text, const char *directory, unsigned number);
+/* The length of the host's name at the start of such a file's; 0 for any other file. */
+size_t store_host_length(const char *name);
+
+/* What a stage may still grow by, as far as its copier knows. */
+static inline uint64_t store_stage_free_bytes(const struct store_file *file)
+{
+    uint64_t room = OBSERVE(file->header->copy.room);
+    uint64_t size = STORE_PAGE + OBSERVE(file->header->claimed);
+    return room - MIN(room, size);
+}
 
 /* A descriptor that the caller closes at once, or -errno. */
 long store_file_reopen(const struct store_file *file);
