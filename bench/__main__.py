@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from bench import (analysis, applications, attach, checking, comparing, counters, devices, events,
-                   offload, predictions, profiles, python, resources, scorep, shmem, stacks,
-                   timelines, traced_mpi, tracing, viewer, watching)
+                   offload, predictions, profiles, python, resources, scale, scorep, shmem,
+                   stacks, timelines, traced_mpi, tracing, viewer, watching)
 from bench.measure import Bench
 
 BENCHMARKS = {
@@ -25,7 +25,8 @@ BENCHMARKS = {
                      shmem.shmem_calls, comparing.law_recovery, comparing.ideal_recovery,
                      comparing.modelling, comparing.false_alarms, devices.opencl,
                      stacks.stack_formats, checking.checked_lammps, checking.deadlock_delay,
-                     scorep.scorep_visits, scorep.scorep_wrapper, scorep.scorep_experiment)
+                     scorep.scorep_visits, scorep.scorep_wrapper, scorep.scorep_experiment,
+                     scale.large_reports, scale.job_sizes)
 }
 
 

@@ -2,10 +2,7 @@
 #include "base/options.h"
 #include "patterns.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <string.h>
-#include <sys/stat.h>
 
 static struct settings {
     int pattern;
@@ -30,16 +27,6 @@ static const struct option_spec options[] = {
     {0},
 };
 
-static struct error *make_directory(const char *directory)
-{
-    AUTO_FREE char *path = format_string("%s/" STORE_JOB_FILE, directory);
-    FILE *job = mkdir(directory, 0777) ? NULL : fopen(path, "we");
-    bool written = job && fprintf(job, STORE_JOB_MAGIC "%016x\n", 1) > 0;
-    if (job)
-        written &= !fclose(job);
-    return written ? NULL : error_new("cannot make %s: %s", directory, strerror(errno));
-}
-
 static double clock_error(const struct plan *plan, long node, uint64_t which)
 {
     return node < 2 ? (double)node : 2 * plan_random(plan, UINT64_MAX - which, (uint64_t)node) - 1;
@@ -49,14 +36,15 @@ static struct error *write_run(const struct plan *plan, const char *directory)
 {
     static struct recorder recorder;
     uint64_t events = 0;
-    TRY(make_directory(directory));
+    TRY(make_run_directory(directory));
     for (long number = 0; number < settings.nodes; number++) {
         struct node node = {
             .offset_ns = (int64_t)(1e3 * (double)settings.offset_us * clock_error(plan, number, 0)),
             .drift = 1e-6 * (double)settings.drift_ppm * clock_error(plan, number, 1)};
         TRY(node_open(&node, directory, number));
+        node.file.header->trace.limit = UINT64_MAX;
         if (!number)
-            node_add_launch(&node, plan->end);
+            node_add_launch(&node, plan->end, 0);
         for (long rank = settings.ranks * number / settings.nodes;
              rank < settings.ranks * (number + 1) / settings.nodes; rank++) {
             recorder_start(&recorder, &node, (int)rank, plan->ranks, plan->end);

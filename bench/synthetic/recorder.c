@@ -1,13 +1,5 @@
 #include "recorder.h"
 
-#include "base/memory.h"
-
-#include <stdio.h>
-#include <string.h>
-
-#define FIRST_TICK UINT64_C(1000000000000)
-#define START_UNIX_NS INT64_C(1700000000000000000)
-
 static const struct {
     const char *name;
     enum place parent;
@@ -31,64 +23,6 @@ static const struct {
     [ALLREDUCE] = {"MPI_Allreduce", STEP, STORE_KIND_MPI},
     [BARRIER] = {"MPI_Barrier", STEP, STORE_KIND_MPI},
 };
-
-static uint64_t ticks_at(const struct node *node, int64_t time)
-{
-    return FIRST_TICK + (uint64_t)(time + (int64_t)(node->drift * (double)time));
-}
-
-/* The writer stamps each chunk with this machine's clocks. */
-static void *stamped(const struct node *node, struct store_stream *stream, void *record)
-{
-    if (!record) {
-        fprintf(stderr, "stave-synthetic: cannot write %s: %s\n", node->file.path,
-                strerror(stream->error));
-        exit(2);
-    }
-    stream->chunk->anchor =
-        (struct store_anchor){FIRST_TICK, FIRST_TICK, (uint64_t)(START_UNIX_NS + node->offset_ns)};
-    return record;
-}
-
-/* `fields` may be shorter than the record, and its head is ignored. */
-static void *append(const struct node *node, struct store_stream *stream, enum store_type type,
-                    const void *fields, size_t fields_size, size_t size)
-{
-    uint32_t *record = stamped(node, stream, store_begin(stream, type, size));
-    memcpy(record + 1, (const uint32_t *)fields + 1, fields_size - sizeof *record);
-    store_commit(stream, record);
-    return record;
-}
-#define APPEND(node, stream, type, record, extra) \
-    append(node, stream, type, &(record), sizeof(record), sizeof(record) + (extra))
-
-struct error *node_open(struct node *node, const char *directory, long number)
-{
-    AUTO_FREE char *path = format_string("%s/node%ld" STORE_SUFFIX, directory, number);
-    int failure = store_file_open(&node->file, path, STORE_CLOCK_MONOTONIC);
-    if (failure)
-        return error_new("cannot write %s: %s", path, strerror(failure));
-    struct store_header *header = node->file.header;
-    memset(header->host, 0, sizeof header->host);
-    memset(header->boot_id, 0, sizeof header->boot_id);
-    snprintf(header->host, sizeof header->host, "node%ld", number);
-    header->trace.limit = UINT64_MAX;
-    return NULL;
-}
-
-void node_add_launch(const struct node *node, int64_t end)
-{
-    struct store_stream stream;
-    store_stream_open(&stream, &node->file);
-    struct store_launch launch = {.rank = -1,
-                                  .started = FIRST_TICK,
-                                  .alive = ticks_at(node, end),
-                                  .ended = ticks_at(node, end)};
-    APPEND(node, &stream, STORE_LAUNCH, launch, 0);
-    store_append_fact(&stream, "version", STAVE_VERSION);
-    store_append_argument(&stream, "", "synthetic");
-    store_stream_close(&stream);
-}
 
 /* All of a rank's definitions fit its first chunk. */
 static void define(struct recorder *recorder, int rank, int size)

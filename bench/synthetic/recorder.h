@@ -1,8 +1,7 @@
-/* Stores one imaginary rank as the runtime would: its definitions, its profile and its trace. Times
- * are true nanoseconds from the run's start; the node's clock may show others. */
+/* Stores one imaginary rank as the runtime would: its definitions, its profile and its trace. */
 #pragma once
 
-#include "base/error.h"
+#include "node.h"
 #include "store/events.h"
 #include "store/mpi.h"
 
@@ -30,12 +29,6 @@ enum place {
 
 enum { WORLD = 1, SLICES = 16 };
 
-struct node {
-    struct store_file file;
-    int64_t offset_ns;
-    double drift;
-};
-
 struct recorder {
     const struct node *node;
     struct store_stream definitions, tree, trace;
@@ -50,9 +43,6 @@ struct recorder {
     uint64_t events;
     struct store_event_writer writer;
 };
-
-MUST_USE struct error *node_open(struct node *node, const char *directory, long number);
-void node_add_launch(const struct node *node, int64_t end);
 
 /* The run must end by `slices_end`. */
 void recorder_start(struct recorder *recorder, const struct node *node, int rank, int size,

@@ -245,15 +245,25 @@ static bool has_scratch_room(uint64_t events)
     return fits;
 }
 
+static uint64_t work_in_events(const struct run *run)
+{
+    enum { EVENTS_A_LOCATION = 500 };
+    return run->events + EVENTS_A_LOCATION * run->locations.count;
+}
+
+bool glance_has_time_for_trace(const struct run *run)
+{
+    enum { SECOND_OF_EVENTS = 5000000 };
+    return work_in_events(run) <= SECOND_OF_EVENTS && run->locations.count >= 2;
+}
+
 void analysis_at_a_glance(struct analysis *analysis, struct run *run, const struct rank_set *ranks,
                           bool wants_trace)
 {
-    enum { SECOND_OF_EVENTS = 5000000, EVENTS_A_LOCATION = 500 };
     static const struct transport alone = {.count = 1};
     struct question question = {ranks};
-    uint64_t work = run->events + EVENTS_A_LOCATION * run->locations.count;
-    question.ignores_trace = !wants_trace || ranks || work > SECOND_OF_EVENTS ||
-                             run->locations.count < 2 || (run->trace && !has_scratch_room(work));
+    question.ignores_trace = !wants_trace || ranks || !glance_has_time_for_trace(run) ||
+                             (run->trace && !has_scratch_room(work_in_events(run)));
     struct error *error = analysis_make(analysis, run, &alone, &question);
     if (!error)
         return;

@@ -55,6 +55,8 @@ MUST_USE struct error *analysis_make(struct analysis *analysis, struct run *run,
                                      const struct transport *transport,
                                      const struct question *question);
 
+bool glance_has_time_for_trace(const struct run *run);
+
 /* For the first screen, which must come at once: only a small trace is used, if it is wanted. */
 void analysis_at_a_glance(struct analysis *analysis, struct run *run, const struct rank_set *ranks,
                           bool wants_trace);

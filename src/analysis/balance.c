@@ -1,6 +1,7 @@
 #include "analysis/balance.h"
 
 #include "analysis/threads.h"
+#include "model/rows.h"
 
 #include <math.h>
 
@@ -58,7 +59,7 @@ struct rank_time scoped_time(const struct profile *profile, const struct process
     const struct location *end = threads + process_thread_count(profile->run, process);
     for (const struct location *thread = threads; thread < end; thread++) {
         double own_s = 0, mpi_s = 0, off_cpu_s = 0;
-        ARRAY_EACH (row, thread->rows) {
+        ROWS_EACH (row, thread) {
             enum thread_state state = thread_state_on(profile, row->path);
             own_s += state == THREAD_LEFT_OUT ? 0 : row->exclusive_s;
             off_cpu_s += state == THREAD_LEFT_OUT ? 0 : row->off_cpu_s;
@@ -79,6 +80,16 @@ static int by_falling_computing(const void *left, const void *right)
     return order ? order : COMPARE(a->rank, b->rank);
 }
 
+static void list_by_rank(struct balance *balance, const struct run *run)
+{
+    AUTO_FREE size_t *places = allocate(run->processes.count, sizeof *places);
+    for (size_t i = 0; i < balance->ranks.count; i++)
+        places[balance->ranks.items[i].thread->process] = i + 1;
+    for (size_t process = 0; process < run->processes.count; process++)
+        if (places[process])
+            ARRAY_PUSH(balance->by_rank, places[process] - 1);
+}
+
 static void add_to_windows(const struct location *thread, double start_s, double width_s,
                            double computing[WINDOWS])
 {
@@ -92,10 +103,10 @@ static void add_to_windows(const struct location *thread, double start_s, double
         bool last = i + 1 == thread->slices.count || slice[1].computing_s + slice[1].mpi_s == 0;
         double length =
             (last ? slice->computing_s + slice->mpi_s : thread->slice_width_s) / width_s;
-        for (int window = (int)fmin(fmax(from, 0), WINDOWS);
+        for (int window = from > 0 ? (int)MIN(from, WINDOWS) : 0;
              window < WINDOWS && window < from + length; window++)
             computing[window] += slice->computing_s *
-                                 (fmin(from + length, window + 1) - fmax(from, window)) / length;
+                                 (MIN(from + length, window + 1) - MAX(from, window)) / length;
     }
 }
 
@@ -104,8 +115,10 @@ static void follow_over_time(struct balance *balance, double start_s, double end
     double width_s = (end_s - start_s) / WINDOWS;
     size_t count = balance->ranks.count;
     AUTO_FREE double(*computing)[WINDOWS] = allocate(count, sizeof *computing);
-    for (size_t i = 0; i < count; i++)
-        add_to_windows(balance->ranks.items[i].thread, start_s, width_s, computing[i]);
+    ARRAY_EACH (i, balance->by_rank) {
+location_note_visit(balance->ranks.items[*i].thread);
+        add_to_windows(balance->ranks.items[*i].thread, start_s, width_s, computing[*i]);
+    }
     size_t leader = 0;
     for (int window = 0; window < WINDOWS; window++) {
         size_t busiest = 0, idlest = 0;
@@ -201,6 +214,7 @@ void balance_analyse(struct balance *balance, const struct profile *profile)
     balance->start_s = start_s;
     balance->left_out_s = fmax(last_s - first_s - balance->span_s, 0);
     ARRAY_SORT(balance->ranks, by_falling_computing);
+    list_by_rank(balance, run);
     double count = (double)balance->ranks.count, mean_s = 0,
            max_s = balance->ranks.items[0].computing_s;
     ARRAY_EACH (time, balance->ranks) {
@@ -222,6 +236,7 @@ void balance_analyse(struct balance *balance, const struct profile *profile)
 void balance_free(struct balance *balance)
 {
     free(balance->ranks.items);
+    free(balance->by_rank.items);
     free(balance->periods.items);
 }
 

@@ -43,6 +43,8 @@ struct balance {
     uint32_t job;                  /* the longest, if there are several */
     size_t job_count;              /* that use MPI */
     ARRAY(struct rank_time) ranks; /* by falling computing time */
+    /* Their places, by rising rank. Rows are quickest to read in this order, and sets to build. */
+    ARRAY(size_t) by_rank;
     double start_s, span_s, left_out_s;
     double parallel, load_balance, communication; /* POP's efficiencies; NAN without MPI */
     double saving_s;                              /* at most, if the totals were balanced */

@@ -2,6 +2,7 @@
 
 #include "model/communicators.h"
 #include "model/roles.h"
+#include "model/rows.h"
 
 #include <math.h>
 #include <string.h>
@@ -189,7 +190,7 @@ static bool has_free_thread(const struct run *run, const struct process *process
     const struct location *first = &run->locations.items[process->first_location];
     bool asked = false, is_free = false;
     for (const struct location *each = first; each < first + process->location_count; each++) {
-        ARRAY_EACH (row, each->rows)
+        ROWS_EACH (row, each)
             asked |= !strcmp(run_path_region(run, row->path)->name, "MPI_Init_thread") ||
                      !strcmp(run_path_region(run, row->path)->name, "shmem_init_thread");
         const struct region *region = run_path_region(run, each->open_path);

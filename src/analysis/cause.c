@@ -1,6 +1,7 @@
 #include "analysis/cause.h"
 
 #include "model/python.h"
+#include "model/rows.h"
 
 /* Naming something that explains less of the gap than this would mislead. */
 #define LEAST_OWN_SHARE 0.3
@@ -115,9 +116,9 @@ struct cause cause_in_totals(const struct run *run, const bool *within, const st
                              const struct location *idle)
 {
     AUTO_FREE struct pair *paths = allocate(run->paths.count, sizeof *paths);
-    ARRAY_EACH (row, busy->rows)
+    ROWS_EACH (row, busy)
         paths[row->path].busy_s += !within || within[row->path] ? own_time(busy, row) : 0;
-    ARRAY_EACH (row, idle->rows)
+    ROWS_EACH (row, idle)
         paths[row->path].idle_s += !within || within[row->path] ? own_time(idle, row) : 0;
     return judge(run, paths);
 }

@@ -1,6 +1,7 @@
 #include "analysis/counts.h"
 
 #include "counters/formula.h"
+#include "model/rows.h"
 
 #include <math.h>
 #include <string.h>
@@ -29,13 +30,13 @@ static void add_counter(struct counts *counts, size_t index, size_t column, size
 {
     const struct run *run = counts->profile->run;
     const struct location *location = &run->locations.items[index];
-    ARRAY_EACH (value, location->values) {
+    VALUES_EACH (value, location) {
         if (value->metric != counts->counters.items[column].metric)
             continue;
         stamps[value->path] = stamp;
         add_count(counts, index, value->path, column, value->sum, 0);
     }
-    ARRAY_EACH (row, location->rows) {
+    ROWS_EACH (row, location) {
         /* Counts that samples did not divide have stayed further up, and so does their time. */
         uint32_t path = row->path;
         while (row->sampled && path != ROOT_PATH && stamps[path] != stamp)

@@ -1,6 +1,7 @@
 #include "analysis/devices.h"
 
 #include "analysis/diagnosis.h"
+#include "model/rows.h"
 
 #include <math.h>
 #include <string.h>
@@ -57,7 +58,7 @@ static void time_hosts(struct devices *devices, const struct profile *profile,
         if (!location_is_thread(thread))
             continue;
         double *seconds = threads[thread - run->locations.items].seconds;
-        ARRAY_EACH (row, thread->rows)
+        ROWS_EACH (row, thread)
             if (profile_covers(profile, row->path))
                 seconds[devices->calls[row->path]] += row->exclusive_s;
         struct host_time *most = &devices->hosts[thread->process];
@@ -75,7 +76,7 @@ static void add_streams(struct device_use *use, const struct profile *profile,
         if (stream->device != use->index)
             continue;
         double own_s = 0;
-        ARRAY_EACH (row, stream->rows) {
+        ROWS_EACH (row, stream) {
             if (row->path == ROOT_PATH || !profile_covers(profile, row->path))
                 continue;
             bool moves = run_path_region(profile->run, row->path)->flags & STORE_REGION_TRANSFER;

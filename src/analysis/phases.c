@@ -1,6 +1,8 @@
 /* The load balance of each phase that the program marked. */
 #include "analysis/balance.h"
 
+#include "model/rows.h"
+
 #include <math.h>
 
 struct phase_time {
@@ -74,7 +76,7 @@ struct phase_balance *balance_of_phases(const struct profile *profile, size_t *c
         const struct process *process = &run->processes.items[location->process];
         if (!phases.results.count || !profile_includes(profile, process))
             continue;
-        ARRAY_EACH (row, location->rows)
+        ROWS_EACH (row, location)
             if (location_is_thread(location))
                 add_row(&phases, row);
         if (location + 1 == run->locations.items + run->locations.count ||

@@ -1,5 +1,7 @@
 #include "analysis/threads.h"
 
+#include "model/rows.h"
+
 #include <math.h>
 
 struct path_class {
@@ -49,7 +51,7 @@ static struct thread_time time_thread(const struct location *location,
                                       const struct path_class *classes)
 {
     struct thread_time thread = {location, location->thread ? ROLE_OTHER : ROLE_MAIN};
-    ARRAY_EACH (row, location->rows) {
+    ROWS_EACH (row, location) {
         struct path_class class = classes[row->path];
         if (location->idles_outside && row->path == ROOT_PATH && class.state == THREAD_WORKING)
             class.state = THREAD_IDLE;
@@ -79,11 +81,13 @@ static bool is_master(const struct thread_time *thread)
 static struct row find_worst(const struct threading *threading, const struct path_class *classes,
                              enum thread_state state)
 {
+    if (!threading->seconds[state])
+        return (struct row){0};
     AUTO_MAP index = {0};
     AUTO_ARRAY(struct row) waits = {0};
     struct row worst = {0};
     ARRAY_EACH (thread, threading->threads) {
-        ARRAY_EACH (row, thread->location->rows) {
+        ROWS_EACH (row, thread->location) {
             if (classes[row->path].state != state)
                 continue;
             uint32_t key[] = {row->path, row->site};
@@ -115,7 +119,7 @@ static void judge_masters(struct threading *threading, const struct run *run,
         forked_s += thread->parallel_s;
         threading->master_s += (thread_lifetime(thread) - thread->seconds[THREAD_LEFT_OUT]) / count;
         threading->serial_s += thread->serial_s / count;
-        ARRAY_EACH (row, thread->location->rows) {
+        ROWS_EACH (row, thread->location) {
             struct path_class class = classes[row->path];
             if (!class.parallel && class.state == THREAD_IN_MPI)
                 threading->serial_mpi_s += row->exclusive_s / count;

@@ -10,7 +10,7 @@ struct map_slot {
 
 struct entry {
     union {
-        char short_key[sizeof(void *)];
+        char short_key[2 * sizeof(uint64_t)];
         const void *long_key;
     };
     uint32_t size, value;
@@ -48,8 +48,16 @@ static uint32_t short_hash_of(const void *key, size_t size)
 
 static bool has_key(const struct entry *entry, const void *key, size_t size)
 {
-    return entry->size == size &&
-           !memcmp(size > sizeof entry->short_key ? entry->long_key : entry->short_key, key, size);
+    enum { WORD = sizeof(uint64_t) };
+    if (entry->size != size)
+        return false;
+    if (size > sizeof entry->short_key)
+        return !memcmp(entry->long_key, key, size);
+    if (size < WORD)
+        return !memcmp(entry->short_key, key, size);
+    /* Comparisons of a fixed size need no call. */
+    return !memcmp(entry->short_key, key, WORD) &&
+           !memcmp(entry->short_key + size - WORD, (const char *)key + size - WORD, WORD);
 }
 
 static struct map_slot *find(const struct map *map, const void *key, size_t size, uint32_t hash)

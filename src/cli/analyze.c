@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "cli/command.h"
 #include "cli/interval.h"
+#include "cli/opening.h"
 #include "cli/output.h"
 #include "cli/page.h"
 #include "cli/what_if.h"
@@ -264,21 +265,24 @@ static struct error *take_part(char **words, const struct transport *transport)
     TRY(read_options(&request));
     AUTO_RUN *run = NULL;
     struct read_options reading = {true, settings.salvage, settings.keep_clocks,
-                                   .for_analysis = true};
-    TRY(run_open(words[0], &reading, &run));
+                                   .for_analysis = true,
+                                   .only_reported = !settings.from && !settings.until,
+ .counted = settings.ranks ? &request.ranks : NULL};
+    struct transport analysers;
+    TRY(open_together(words[0], reading, transport, &run, &analysers));
+    if (!run)
+        return NULL;
     if (run_measure(run) != MEASURE_TIME && settings.format != FORMAT_HTML)
         return error_new("%s measures %s, and the analysis needs times; `stave report` shows it",
                          run->directory, run->metrics.items[run_measure(run)].name);
     TRY(ask(&request, run));
     if (settings.format == FORMAT_HTML)
-        return page_to_file(settings.output, run, transport, &request.question, settings.no_source);
+        return page_to_file(settings.output, run, &analysers, &request.question, settings.no_source);
     FILE *out = NULL;
     if (!transport->index)
         TRY(output_open(settings.output, &out));
-    struct error *error = analyse(&request, run, transport, out);
-    struct error *closing = out ? output_close(settings.output, out) : NULL;
-    error_free(error ? closing : NULL);
-    return error ? error : closing;
+    TRY(analyse(&request, run, &analysers, out));
+    return out ? output_close(settings.output, out) : NULL;
 }
 
 static struct error *execute(char **words, int *status)

@@ -5,9 +5,10 @@
 #include "views/measured.h"
 
 #include "cli/command.h"
+#include "cli/opening.h"
 #include "cli/output.h"
 #include "cli/page.h"
-#include "formats/format.h"
+#include "cli/together.h"
 #include "model/neighbours.h"
 
 #include <string.h>
@@ -16,9 +17,9 @@ enum { DEFAULT_TOP = 30, UNSET = -1 };
 
 static struct settings {
     int format;
-    const char *output, *ranks, *views, *function, *metric;
+    const char *output, *ranks, *views, *function, *metric, *mpi_library;
     long top;
-    bool no_source, keep_clocks, salvage;
+    bool no_source, keep_clocks, salvage, together;
 } settings = {.format = FORMAT_UNSET, .top = UNSET};
 
 static const struct option_spec options[] = {
@@ -45,6 +46,13 @@ static const struct option_spec options[] = {
      "STAVE_KEEP_CLOCKS", "Leave a trace's times as each node's clock gave them."},
     {"salvage", 0, OPTION_FLAG, offsetof(struct settings, salvage), NULL, "STAVE_SALVAGE",
      "Read what is whole in a truncated or damaged run."},
+    {"together", 0, OPTION_FLAG, offsetof(struct settings, together), NULL, "STAVE_TOGETHER",
+     "Under a launcher, share the work even if a script or wrapper started this command.\n"
+     "Every rank must then run it."},
+    {"mpi-library", 0, OPTION_TEXT, offsetof(struct settings, mpi_library), "FILE|off",
+     "STAVE_MPI_LIBRARY",
+     "Under a launcher, the MPI library through which the processes talk. The default is\n"
+     "the launcher's own."},
     {0},
 };
 
@@ -112,9 +120,8 @@ static void write_report(const struct analysis *analysis, unsigned views, FILE *
     }
 }
 
-static struct error *execute(char **words, int *status)
+static struct error *take_part(char **words, const struct transport *transport)
 {
-    (void)status;
     if (words[0] && words[1])
         return error_new("report takes one run, but '%s' follows '%s'", words[1], words[0]);
     const char *ending = settings.output ? strrchr(settings.output, '.') : NULL;
@@ -130,8 +137,15 @@ static struct error *execute(char **words, int *status)
 
     AUTO_RUN *run = NULL;
     struct read_options reading = {settings.format == FORMAT_HTML, settings.salvage,
-                                   settings.keep_clocks, .for_analysis = true};
-    TRY(run_open(words[0], &reading, &run));
+                                   settings.keep_clocks, .for_analysis = true, .only_reported = true,
+ .counted = settings.ranks ? &chosen : NULL};
+    struct transport analysers;
+    TRY(open_together(words[0], reading, transport, &run, &analysers));
+    if (!run)
+        return NULL;
+    bool has_summary = settings.format == FORMAT_TEXT && (!views || views & 1U << VIEW_SUMMARY);
+    if (has_summary && !settings.ranks && !settings.metric)
+        TRY(reopen_for_glance(&run, settings.salvage));
     check_run(run);
     if (settings.metric)
         TRY(run_choose_measure(run, settings.metric));
@@ -139,11 +153,10 @@ static struct error *execute(char **words, int *status)
     if (settings.ranks)
         TRY(run_check_ranks(run, &chosen, settings.ranks));
     if (settings.format == FORMAT_HTML)
-        return page_to_file(settings.output, run, &TRANSPORT_ALONE,
+        return page_to_file(settings.output, run, &analysers,
                             &(struct question){settings.ranks ? &chosen : NULL},
                             settings.no_source);
     AUTO_ANALYSIS analysis;
-    bool has_summary = settings.format == FORMAT_TEXT && (!views || views & 1U << VIEW_SUMMARY);
     analysis_at_a_glance(&analysis, run, settings.ranks ? &chosen : NULL, has_summary);
     AUTO_FREE bool *matches =
         settings.function ? regions_matching(&analysis.profile, settings.function) : NULL;
@@ -157,19 +170,30 @@ static struct error *execute(char **words, int *status)
     return output_close(settings.output, out);
 }
 
+static struct error *execute(char **words, int *status)
+{
+    (void)status;
+    struct transport transport = TRANSPORT_ALONE;
+    if (settings.together || launched_together())
+        TRY(transport_open(&transport, settings.mpi_library));
+    bool shares = transport.count > 1 && have_same_command(&transport);
+    return transport_close(&transport, take_part(words, shares ? &transport : &TRANSPORT_ALONE));
+}
+
 const struct command report_command = {
     .name = "report",
     .arguments = "[OPTIONS] [RUN]",
     .summary = "Show where a run's time went",
     .description = "RUN is a directory that `stave run` wrote; the default is the latest one here. "
                    "The run may\n"
-                   "have crashed, or still be going.\n\n"
+                   "have crashed, or still be going. Under a launcher, the processes share the reading.\n\n"
                    "Examples:\n"
                    "  stave report\n"
                    "  stave report stave-lmp-001 --view tree --rank 0\n"
                    "  stave report --function 'MPI_Send'\n"
                    "  stave report --format html -o report.html\n"
-                   "  stave report --format json -o profile.json",
+                   "  stave report --format json -o profile.json\n"
+                   "  mpirun -n 8 stave report big-run",
     .options = options,
     .settings = &settings,
     .execute = execute,

@@ -12,6 +12,10 @@ struct read_options {
     bool keep_clocks;
     bool for_analysis; /* which repairs them itself, on all analysers */
     bool needs_events; /* a profile will not do, so timed samples are laid out as events */
+    /* See struct loading. */
+    bool only_reported;
+    const struct transport *helpers;
+    const struct rank_set *counted;
 };
 
 enum { MOST_SIDE_FILES = 2 };

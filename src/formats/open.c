@@ -141,7 +141,9 @@ static struct error *read_run(const char *path, const struct read_options *optio
         inner || store_is_job_file(job_file) ? NULL : recognise(&input, options->events);
     if (format)
         return format_read(format, &input, options, run);
-    return input.is_directory ? run_load(path, options->salvage, run) : refuse_file(&input);
+    struct loading loading = {options->salvage, options->only_reported, options->events,
+                              options->helpers, options->counted};
+    return input.is_directory ? run_load_directory(path, &loading, run) : refuse_file(&input);
 }
 
 struct error *run_open(const char *path, const struct read_options *options, struct run **run)

@@ -1,13 +1,13 @@
 /* Rebuilds communicators, windows and groups from what each rank noted by itself. */
 #include "model/communicators.h"
 
+#include "model/parts/parts.h"
 #include "model/roles.h"
-#include "model/stored.h"
 
 #include <string.h>
 
 /* Equal on all members of a communicator, and on no others. */
-struct identity {
+struct mpi_identity {
     uint32_t job, origin, parent, index;
     int32_t colour, tag;
     uint64_t sides[2];
@@ -22,11 +22,11 @@ static uint32_t index_of(const struct id_map *ids, uint32_t id)
     return index ? (uint32_t)*index : MAP_ABSENT;
 }
 
-static struct identity identify(const struct process *process,
+static struct mpi_identity identify(const struct process *process,
                                 const struct store_communicator *record, uint32_t parent,
                                 struct map *local)
 {
-    struct identity identity = {process->job, record->origin};
+    struct mpi_identity identity = {process->job, record->origin};
     if (record->origin == STORE_COMM_SELF) {
         identity.colour = process->rank;
     } else if (record->origin == STORE_COMM_DERIVED) {
@@ -78,6 +78,12 @@ static struct communicator describe(const struct run *run, const struct stored_p
     return made;
 }
 
+/* The others are described in full by each member. */
+static bool members_add_themselves(uint32_t origin)
+{
+    return origin == STORE_COMM_DERIVED || origin == STORE_COMM_SELF;
+}
+
 static void add_communicator(struct stored_run *stored, struct stored_process *process,
                              struct trace_ids *ids, const struct store_communicator *record,
                              struct map *local)
@@ -90,17 +96,17 @@ static void add_communicator(struct stored_run *stored, struct stored_process *p
     uint32_t parent = index_of(&ids->communicators, record->parent);
     if (parent == MAP_ABSENT)
         parent = NO_COMMUNICATOR;
-    struct identity identity = identify(owner, record, parent, local);
+    struct mpi_identity identity = identify(owner, record, parent, local);
     uint32_t *known = map_put(&stored->communicator_index, &identity, sizeof identity);
     if (*known == MAP_ABSENT) {
         *known = (uint32_t)run->communicators.count;
         ARRAY_PUSH(run->communicators, describe(run, process, record, parent));
+        ARRAY_PUSH(stored->identities, identity);
     }
     *id_map_put(&ids->communicators, record->id) = *known;
     /* A later communicator may get the same handle, and only the latest matters to an open call. */
-
     *stored_define(&process->communicators, record->handle) = *known;
-    if (record->origin == STORE_COMM_DERIVED || record->origin == STORE_COMM_SELF) {
+    if (members_add_themselves(record->origin)) {
         struct communicator *communicator = &run->communicators.items[*known];
         communicator->ambiguous |= communicator->sides[0].size != record->size;
         ARRAY_PUSH(communicator->sides[0].parts,
@@ -139,11 +145,10 @@ static void add_topology(struct communicator *communicator, const struct store_t
             ARRAY_PUSH(communicator->links, (struct link){sources[i], record->rank});
 }
 
-static void add_label(struct run *run, struct communicator *communicator,
-                      const struct store_label *record)
+static void add_label(struct run *run, struct communicator *communicator, const char *label)
 {
-    if (communicator && (!communicator->label || strcmp(communicator->label, record->text) != 0))
-        communicator->label = run_text(run, record->text);
+    if (communicator && label && (!communicator->label || strcmp(communicator->label, label) != 0))
+        communicator->label = run_text(run, label);
 }
 
 static void add_group(struct stored_run *stored, struct stored_process *process,
@@ -152,7 +157,7 @@ static void add_group(struct stored_run *stored, struct stored_process *process,
     struct run *run = stored->run;
     if (record->size < 0 || record->size > MOST_RANKS)
         return;
-    struct identity identity = {
+    struct mpi_identity identity = {
         run->processes.items[process->index].job, OF_GROUP, .colour = record->size,
         .sides[0] =
             hash_bytes(HASH_SEED, record->ranges, record->range_count * sizeof *record->ranges)};
@@ -167,7 +172,7 @@ static void add_window(struct stored_run *stored, struct stored_process *process
                        struct trace_ids *ids, const struct store_window *record, struct map *local)
 {
     struct run *run = stored->run;
-    struct identity identity = {.origin = OF_WINDOW,
+    struct mpi_identity identity = {.origin = OF_WINDOW,
                                 .parent = index_of(&ids->communicators, record->communicator)};
     if (identity.parent == MAP_ABSENT)
         return;
@@ -202,12 +207,70 @@ void stored_add_mpi_records(struct stored_run *stored, struct stored_process *pr
         else if (record->type == STORE_TOPOLOGY)
             add_topology(find_communicator(run, ids, topology->communicator), topology);
         else if (record->type == STORE_LABEL)
-            add_label(run, find_communicator(run, ids, label->communicator), label);
+            add_label(run, find_communicator(run, ids, label->communicator), label->text);
         else if (record->type == STORE_GROUP)
             add_group(stored, process, ids, record->data);
         else
             add_window(stored, process, ids, record->data, &local);
     }
+}
+
+void communicators_pack(const struct stored_run *part, struct parcel *out)
+{
+    WIRE_PUT_ARRAY(out, part->identities);
+    for (size_t i = 1; i < part->run->communicators.count; i++) {
+        const struct communicator *communicator = &part->run->communicators.items[i];
+        WIRE_PUT(out, *communicator);
+        wire_put_text(out, communicator->name);
+        wire_put_text(out, communicator->label);
+        WIRE_PUT_ARRAY(out, communicator->sides[0].parts);
+        WIRE_PUT_ARRAY(out, communicator->sides[1].parts);
+        WIRE_PUT_ARRAY(out, communicator->dimensions);
+    }
+}
+
+static struct communicator take_communicator(struct wire *in)
+{
+    struct communicator communicator = WIRE_TAKE(in, struct communicator);
+    communicator.name = wire_take_text(in);
+    communicator.label = wire_take_text(in);
+    WIRE_TAKE_ARRAY(in, communicator.sides[0].parts);
+    WIRE_TAKE_ARRAY(in, communicator.sides[1].parts);
+    WIRE_TAKE_ARRAY(in, communicator.dimensions);
+    return communicator;
+}
+
+/* Links, windows and groups serve only events, and are left behind. */
+uint32_t *communicators_merge(struct stored_run *stored, struct wire *in)
+{
+    struct run *run = stored->run;
+    ARRAY(struct mpi_identity) identities;
+    WIRE_TAKE_ARRAY(in, identities);
+    uint32_t *indices = allocate(identities.count + 1, sizeof *indices);
+    for (size_t i = 0; i < identities.count; i++) {
+        struct communicator seen = take_communicator(in);
+        struct mpi_identity *identity = &identities.items[i];
+        identity->parent = indices[identity->parent];
+        size_t count = run->communicators.count;
+        struct communicator *known =
+            MAP_ITEM(&stored->communicator_index, run->communicators, identity, sizeof *identity,
+                     (struct communicator){run_text(run, seen.name),
+                                           seen.job,
+                                           indices[seen.parent],
+                                           {{seen.sides[0].size}, {seen.sides[1].size}},
+                                           .is_shmem = seen.is_shmem});
+        indices[i + 1] = (uint32_t)(known - run->communicators.items);
+        bool adds = members_add_themselves(identity->origin);
+        known->ambiguous |= seen.ambiguous || (adds && known->sides[0].size != seen.sides[0].size);
+        for (int side = 0; side < 2 && (adds || run->communicators.count > count); side++)
+            ARRAY_EACH (part, seen.sides[side].parts)
+                ARRAY_PUSH(known->sides[side].parts, *part);
+        if (!known->dimensions.count)
+            ARRAY_EACH (dimension, seen.dimensions)
+                ARRAY_PUSH(known->dimensions, *dimension);
+        add_label(run, known, seen.label);
+    }
+    return indices;
 }
 
 static int by_receiver(const void *left, const void *right)
@@ -268,9 +331,12 @@ int group_world_rank(const struct group *group, int position)
 
 static bool has_member(const struct group *group, int rank)
 {
-    for (int position = 0; position < group->size; position++)
-        if (group_world_rank(group, position) == rank)
+    ARRAY_EACH (part, group->parts) {
+        int64_t apart = (int64_t)rank - part->range.first, stride = part->range.stride;
+        if (!apart ||
+            (stride && apart % stride == 0 && apart / stride > 0 && apart / stride < part->range.count))
             return true;
+    }
     return false;
 }
 

@@ -1,6 +1,7 @@
 #include "model/counters.h"
 
 #include "base/text.h"
+#include "model/rows.h"
 
 #include <string.h>
 
@@ -23,37 +24,37 @@ bool counter_of_fact(const struct run *run, const struct fact *fact, struct aske
 
 static bool has_values(const struct location *location, uint32_t metric)
 {
-    ARRAY_EACH (value, location->values)
+    VALUES_EACH (value, location)
         if (value->metric == metric)
             return true;
     return false;
 }
 
-static void drop_values(struct location *location, uint32_t metric)
-{
-    size_t kept = 0;
-    ARRAY_EACH (value, location->values)
-        if (value->metric != metric)
-            location->values.items[kept++] = *value;
-    location->values.count = kept;
-}
-
 /* Processes that no launcher has told apart all read their node's counters. */
 static void count_nodes_once(struct run *run, uint32_t metric)
 {
-    AUTO_ARRAY(const struct process *) counting = {0};
+    struct counting {
+        const struct process *process;
+        uint32_t earlier; /* on the same node, or MAP_ABSENT */
+    };
+    AUTO_ARRAY(struct counting) counting = {0};
+    AUTO_MAP latest_by_host = {0};
     ARRAY_EACH (location, run->locations) {
         const struct process *process = &run->processes.items[location->process];
         if (!has_values(location, metric))
             continue;
         bool overlaps = false;
-        ARRAY_EACH (other, counting)
-            overlaps |= (*other)->host == process->host && (*other)->start_s < process->end_s &&
-                        process->start_s < (*other)->end_s;
-        if (overlaps)
-            drop_values(location, metric);
-        else
-            ARRAY_PUSH(counting, process);
+        uint32_t *latest = map_put(&latest_by_host, &process->host, sizeof process->host);
+        for (uint32_t i = *latest; i < counting.count; i = counting.items[i].earlier) {
+            const struct process *other = counting.items[i].process;
+            overlaps |= other->start_s < process->end_s && process->start_s < other->end_s;
+        }
+        if (overlaps) {
+            location_drop_values(location, metric, false);
+            continue;
+        }
+        ARRAY_PUSH(counting, (struct counting){process, *latest});
+        *latest = (uint32_t)counting.count - 1;
     }
 }
 

@@ -1,5 +1,7 @@
 #include "model/file_totals.h"
 
+#include "model/rows.h"
+
 /* `seen` has the files of each use, which `number` tells apart. */
 static void add(struct file_use *use, uint32_t number, const struct file_access *access, int rank,
                 struct map *seen)

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "model/check_loading.h"
 #include "model/counters.h"
+#include "model/parts/parts.h"
 #include "model/series/parameters.h"
 #include "model/stored.h"
 
@@ -23,6 +24,18 @@ static bool has_computed(const struct stored_run *stored, const struct stored_fi
     return !has_ranks;
 }
 
+/* After a survey, the files are closed. `reader` then gets this launch's. */
+static struct store_cursor facts_of(const struct stored_launch *launch, struct store_reader *reader)
+{
+    if (launch->cursor.reader)
+        return launch->cursor;
+    error_free(store_reader_open(reader, launch->file->reader.path, true));
+    struct store_cursor cursor = {reader};
+    while (store_next_stream(&cursor) && cursor.stream != launch->cursor.stream)
+        continue;
+    return cursor;
+}
+
 /* Inside a launcher each rank has a launch, and the lowest speaks for the run. */
 static void load_launch(struct stored_run *stored)
 {
@@ -34,7 +47,8 @@ static void load_launch(struct stored_run *stored)
     if (!lowest)
         return;
     AUTO_BUFFER command = {0};
-    struct store_cursor cursor = lowest->cursor;
+    CLEANUP(store_reader_close) struct store_reader reader = {0};
+    struct store_cursor cursor = facts_of(lowest, &reader);
     for (struct store_record record; store_next_record(&cursor, &record);) {
         if (record.type != STORE_FACT)
             continue;
@@ -69,17 +83,55 @@ static void load_launch(struct stored_run *stored)
         run->metrics.items[metric].unknown = true;
 }
 
-static struct error *load(struct stored_run *stored, bool salvage)
+static struct error *load_whole(struct stored_run *stored)
 {
-    TRY(stored_scan(stored, salvage));
+    if (stored_is_traced(stored))
+        stored_start_trace(stored);
+    stored_start_check(stored);
+    struct stored_file *open = NULL;
+    ARRAY_EACH (process, stored->processes) {
+        if (!process->shown)
+            continue;
+        if (open && open != process->file)
+            store_release_pages(&open->reader);
+        open = process->file;
+        TRY(stored_load_contents(stored, process));
+    }
+    return NULL;
+}
+
+/* Sets `by_parts` if the survey is all that was done. */
+static struct error *scan(struct stored_run *stored, const struct loading *loading, bool *by_parts)
+{
+    TRY(stored_list_files(stored));
+    if (loading->only_reported && stored->file_count > 1) {
+        TRY(parts_survey(stored, loading->helpers));
+        *by_parts = !stored_is_checked(stored) && !(loading->events && stored_is_traced(stored));
+        if (*by_parts)
+            return NULL;
+        stored_free(stored);
+        *stored = (struct stored_run){stored->run};
+        TRY(stored_list_files(stored));
+    }
+    /* One node's trouble does not cost the others' results. */
+    return stored_scan_files(stored, loading->salvage || stored->file_count > 1, SCAN_RECORDS);
+}
+
+static struct error *load(struct stored_run *stored, const struct loading *loading)
+{
+    bool by_parts = false;
+    TRY(scan(stored, loading, &by_parts));
     if (!stored->launches.count && !stored->processes.count)
         return error_new("%s holds no measurements: the run was stopped as it began, or its files "
                          "were cut; run it again",
                          stored->run->directory);
+    stored_set_clocks(stored);
     load_launch(stored);
     stored->symbols = symbols_open(stored->run);
-    stored_start_trace(stored);
-    TRY(stored_load_processes(stored));
+    stored_add_processes(stored);
+    stored->run->has_unread_trace = by_parts && stored_is_traced(stored);
+    stored->counted = loading->counted;
+    TRY(by_parts ? parts_load(stored, loading->helpers) : load_whole(stored));
     stored_check_communicators(stored);
     stored_read_engines(stored);
     counters_check(stored->run);
@@ -87,23 +139,50 @@ static struct error *load(struct stored_run *stored, bool salvage)
     return NULL;
 }
 
-struct error *run_load_into(struct run **run, bool salvage)
+struct error *run_load_files(struct run **run, const struct loading *loading)
 {
     struct stored_run stored = {.run = *run};
-    struct error *error = load(&stored, salvage);
+    struct error *error = load(&stored, loading);
     stored_free(&stored);
     if (error)
         run_free(run);
     return error;
 }
 
-struct error *run_load(const char *directory, bool salvage, struct run **run)
+struct error *run_load_into(struct run **run, bool salvage)
+{
+    return run_load_files(run, &(struct loading){salvage});
+}
+
+struct error *run_load_directory(const char *directory, const struct loading *loading,
+                                 struct run **run)
 {
     AUTO_FREE char *inner = run_inside(directory);
     *run = run_new();
     (*run)->directory = arena_copy(&(*run)->arena, directory);
     (*run)->data_directory = arena_copy(&(*run)->arena, inner ? inner : directory);
-    return run_load_into(run, salvage);
+    return run_load_files(run, loading);
+}
+
+struct error *run_load(const char *directory, bool salvage, struct run **run)
+{
+    return run_load_directory(directory, &(struct loading){salvage}, run);
+}
+
+bool run_seems_untraced(const char *directory)
+{
+    AUTO_FREE char *inner = run_inside(directory);
+    AUTO_RUN *run = run_new();
+    run->data_directory = inner ? inner : directory;
+    struct stored_run stored = {run};
+    struct error *error = stored_list_files(&stored);
+    stored.file_count = MIN(stored.file_count, 1);
+    if (!error)
+        error = stored_scan_files(&stored, true, SCAN_STREAMS);
+    bool is_untraced = !error && stored.processes.count && !stored_is_traced(&stored);
+    error_free(error);
+    stored_free(&stored);
+    return is_untraced;
 }
 
 char *run_inside(const char *directory)

@@ -68,11 +68,12 @@ static struct row row_of(const struct node *node, double tick_s, bool is_attache
 {
     const struct store_node *record = &node->record;
     bool own = node_has_visits(node) && !is_attached;
+    double left_s = (double)record->sum * tick_s - node->sampled_s;
     return (struct row){
         .path = node->path,
         .site = node->site,
         .visits = own ? record->visits : 0,
-        .exclusive_s = fmax((double)record->sum * tick_s - node->sampled_s, 0),
+        .exclusive_s = left_s > 0 ? left_s : 0,
         .shortest_s = own && record->min != INT64_MAX ? (double)MAX(record->min, 0) * tick_s : NAN,
         .longest_s = own && record->max != INT64_MIN ? (double)MAX(record->max, 0) * tick_s : NAN,
         .off_cpu_s = node->off_cpu_s,
@@ -100,7 +101,7 @@ static void add_rows(struct forest *forest, const struct tree *tree, struct loca
                        forest_region(forest, (uint32_t)record->key));
         } else if (location_is_thread(location) ? record->visits || record->sum
                                                 : record->visits) { /* a stream's rest is idle */
-            ARRAY_PUSH(location->rows, row_of(node, tick_s, forest->stored->run->is_attached));
+            *ARRAY_APPEND(location->rows) = row_of(node, tick_s, forest->stored->run->is_attached);
             bool is_function = tag == STORE_TAG_FUNCTION ||
                                region_is_python(run_path_region(forest->stored->run, node->path));
             calls += is_function ? 0 : (double)record->visits;

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "model/trace/cursor.h"
+#include "model/rows.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,7 +12,7 @@ static bool *metrics_with_values(const struct run *run)
 {
     bool *has_values = allocate(run->metrics.count, sizeof *has_values);
     ARRAY_EACH (location, run->locations)
-        ARRAY_EACH (value, location->values)
+        VALUES_EACH (value, location)
             has_values[value->metric] = true;
     return has_values;
 }
@@ -20,8 +21,10 @@ uint32_t run_measure(const struct run *run)
 {
     if (!run->totals_only)
         return MEASURE_TIME;
+    if (run->measure)
+        return run->measure - 1;
     ARRAY_EACH (location, run->locations)
-        ARRAY_EACH (row, location->rows)
+        ROWS_EACH (row, location)
             if (row->exclusive_s > 0)
                 return MEASURE_TIME;
     AUTO_FREE bool *has_values = metrics_with_values(run);
@@ -35,14 +38,8 @@ uint32_t run_measure(const struct run *run)
 
 static void keep_only(struct location *location, uint32_t metric)
 {
-    size_t kept = 0;
-    ARRAY_EACH (value, location->values)
-        if (value->metric == metric)
-            location->values.items[kept++] = *value;
-    location->values.count = kept;
-    ARRAY_EACH (row, location->rows)
-        *row =
-            (struct row){row->path, row->site, row->visits, 0, NAN, NAN, .sampled = row->sampled};
+    location_drop_values(location, metric, true);
+    location_forget_row_times(location);
     location->lines.count = location->inclusive_times.count = location->slices.count = 0;
     location->moments.count = 0;
     location->computing_s = location->mpi_s = location->off_cpu_s = 0;
@@ -69,12 +66,14 @@ struct error *run_choose_measure(struct run *run, const char *name)
         return error_new("%s has no metric '%s'; it has %s", run->directory, name, names.text);
     ARRAY_EACH (location, run->locations)
         keep_only(location, chosen);
+    run->measure = chosen + 1;
     for (uint32_t metric = 0; metric <= STORE_BYTES_WRITTEN; metric++)
         run->metrics.items[metric].unknown |= metric != chosen;
     run_forget_resources(run);
     if (run->trace)
         run->trace->free(run->trace);
     run->trace = NULL;
+    run->has_unread_trace = false;
     run->totals_only = true;
     return NULL;
 }

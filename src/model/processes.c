@@ -261,7 +261,7 @@ static const char *host_of(struct run *run, struct map *hosts, const struct stor
     return run->hosts.items[*index];
 }
 
-static struct error *load_contents(struct stored_run *stored, struct stored_process *process)
+struct error *stored_load_contents(struct stored_run *stored, struct stored_process *process)
 {
     struct error *error = load_definitions(stored, process);
     if (!error)
@@ -274,12 +274,11 @@ static struct error *load_contents(struct stored_run *stored, struct stored_proc
     return error;
 }
 
-struct error *stored_load_processes(struct stored_run *stored)
+void stored_add_processes(struct stored_run *stored)
 {
     struct run *run = stored->run;
     choose_processes(stored);
     ARRAY_SORT(stored->processes, by_rank);
-    stored_start_check(stored);
     AUTO_MAP jobs = {0};
     AUTO_MAP hosts = {0};
     double watched_s = last_watched_s(stored);
@@ -311,7 +310,5 @@ struct error *stored_load_processes(struct stored_run *stored)
                        .mpi_stop_s =
                            record->mpi_stopping ? stored_seconds(file, record->mpi_stopping) : NAN,
                    });
-        TRY(load_contents(stored, process));
     }
-    return NULL;
 }

@@ -1,5 +1,8 @@
 #include "model/profile.h"
 
+#include "model/measure.h"
+#include "model/rows.h"
+
 #include <math.h>
 
 /* What the current rank adds to one totals, and how many ranks have added before. */
@@ -12,6 +15,8 @@ struct tally {
 /* Paths, then regions, then sites are numbered through, so that one loop serves all. */
 struct building {
     struct profile *profile;
+    uint32_t measure;
+    double *line_seconds; /* by site */
     struct map site_index;
     ARRAY(struct tally) tallies;
     ARRAY(size_t) touched;
@@ -20,7 +25,7 @@ struct building {
 static const struct totals no_totals = {
     .shortest_s = NAN, .longest_s = NAN, .rank_min_s = INFINITY};
 
-static struct totals *numbered(const struct profile *profile, size_t number)
+static inline struct totals *numbered(const struct profile *profile, size_t number)
 {
     size_t paths = profile->run->paths.count, regions = profile->run->regions.count;
     if (number < paths)
@@ -43,9 +48,9 @@ static size_t owners(struct building *building, uint32_t path, uint32_t site, si
     if (*index == MAP_ABSENT) {
         *index = (uint32_t)profile->sites.count;
         ARRAY_PUSH(profile->sites, (struct site_totals){key[0], site, no_totals});
+        ARRAY_EXTEND(building->tallies, building->tallies.count + 1);
     }
     numbers[2] = run->paths.count + run->regions.count + *index;
-    ARRAY_EXTEND(building->tallies, numbers[2] + 1);
     return 3;
 }
 
@@ -59,12 +64,12 @@ static void add_row(struct building *building, const struct row *row)
         totals->visits += row->visits;
         totals->off_cpu_s += row->off_cpu_s;
         totals->exclusive_s += row->exclusive_s;
-        totals->shortest_s = fmin(totals->shortest_s, row->shortest_s);
-        totals->longest_s = fmax(totals->longest_s, row->longest_s);
+        totals->shortest_s = lesser(totals->shortest_s, row->shortest_s);
+        totals->longest_s = greater(totals->longest_s, row->longest_s);
         struct tally *tally = &building->tallies.items[numbers[i]];
         tally->seconds += row->exclusive_s;
         if (!tally->touched)
-            ARRAY_PUSH(building->touched, numbers[i]);
+            *ARRAY_APPEND(building->touched) = numbers[i];
         tally->touched = true;
     }
 }
@@ -79,8 +84,8 @@ static void add_amount(struct totals *totals, const struct value *value)
         *(amount = ARRAY_ADD(totals->amounts)) = (struct amount){value->metric, 0, 0, NAN, NAN};
     amount->count += value->count;
     amount->sum += value->sum;
-    amount->min = fmin(amount->min, value->min);
-    amount->max = fmax(amount->max, value->max);
+    amount->min = lesser(amount->min, value->min);
+    amount->max = greater(amount->max, value->max);
 }
 
 static void add_value(struct building *building, const struct value *value)
@@ -102,7 +107,7 @@ static void end_rank(struct building *building, int rank)
     ARRAY_EACH (number, building->touched) {
         struct totals *totals = numbered(building->profile, *number);
         struct tally *tally = &building->tallies.items[*number];
-        totals->rank_min_s = fmin(totals->rank_min_s, tally->seconds);
+        totals->rank_min_s = lesser(totals->rank_min_s, tally->seconds);
         if (!tally->ranks || tally->seconds > totals->rank_max_s) {
             totals->rank_max_s = tally->seconds;
             totals->max_rank = rank;
@@ -110,6 +115,25 @@ static void end_rank(struct building *building, int rank)
         *tally = (struct tally){.ranks = tally->ranks + 1};
     }
     building->touched.count = 0;
+}
+
+static void add_location(struct building *building, const struct location *location)
+{
+    const struct profile *profile = building->profile;
+    ROWS_EACH (row, location)
+        if (profile_covers(profile, row->path))
+            add_row(building, row);
+    VALUES_EACH (value, location) {
+        if (!profile_covers(profile, value->path))
+            continue;
+        add_value(building, value);
+        if (value->metric == building->measure && isfinite(value->sum)) {
+            struct row row = sampled_row(value->path, value->sum);
+            add_row(building, &row);
+        }
+    }
+    ARRAY_EACH (line, location->lines)
+        building->line_seconds[line->site] += line->seconds;
 }
 
 static void add_processes(struct building *building)
@@ -124,12 +148,7 @@ static void add_processes(struct building *building)
         for (uint32_t i = 0; i < process->location_count; i++) {
             const struct location *location = &run->locations.items[process->first_location + i];
             profile->thread_count += location->kind == STORE_THREAD;
-            ARRAY_EACH (row, location->rows)
-                if (profile_covers(profile, row->path))
-                    add_row(building, row);
-            ARRAY_EACH (value, location->values)
-                if (profile_covers(profile, value->path))
-                    add_value(building, value);
+            add_location(building, location);
         }
         if (process + 1 == run->processes.items + run->processes.count ||
             process[1].rank != process->rank)
@@ -236,17 +255,14 @@ static int by_falling_line_time(const void *left, const void *right)
                    ((const struct line_time *)left)->seconds);
 }
 
-static void add_samples(struct profile *profile)
+static void add_samples(struct profile *profile, const double *seconds)
 {
     const struct run *run = profile->run;
     struct sampling *sampling = &profile->sampling;
-    AUTO_FREE double *seconds = allocate(run->sites.count, sizeof *seconds);
     double cpu_s = 0, signals = 0, unwound = 0, broken = 0;
     ARRAY_EACH (location, run->locations) {
         if (!profile_includes(profile, &run->processes.items[location->process]))
             continue;
-        ARRAY_EACH (line, location->lines)
-            seconds[line->site] += line->seconds;
         sampling->method = MAX(sampling->method, location->sampling);
         sampling->asked_hz = MAX(sampling->asked_hz, location->sample_rate);
         sampling->samples += location->samples;
@@ -263,17 +279,13 @@ static void add_samples(struct profile *profile)
     ARRAY_SORT(profile->lines, by_falling_line_time);
 }
 
-void profile_build(struct profile *profile, const struct run *run, const struct rank_set *chosen)
+static void build(struct profile *profile, uint32_t measure)
 {
-    profile_build_within(profile, run, chosen, NULL);
-}
-
-void profile_build_within(struct profile *profile, const struct run *run,
-                          const struct rank_set *chosen, const bool *within)
-{
-    *profile = (struct profile){run, chosen, within, .paths = new_totals(run->paths.count),
-                                .regions = new_totals(run->regions.count)};
-    struct building building = {profile};
+    const struct run *run = profile->run;
+    profile->paths = new_totals(run->paths.count);
+    profile->regions = new_totals(run->regions.count);
+    AUTO_FREE double *line_seconds = allocate(run->sites.count, sizeof *line_seconds);
+    struct building building = {profile, measure, line_seconds};
     ARRAY_EXTEND(building.tallies, run->paths.count + run->regions.count);
     add_processes(&building);
     map_free(&building.site_index);
@@ -297,7 +309,26 @@ void profile_build_within(struct profile *profile, const struct run *run,
     order_paths(profile);
     sum_regions(profile);
     take_given_inclusive_times(profile);
-    add_samples(profile);
+    add_samples(profile, line_seconds);
+}
+
+void profile_build(struct profile *profile, const struct run *run, const struct rank_set *chosen)
+{
+    profile_build_within(profile, run, chosen, NULL);
+}
+
+void profile_build_within(struct profile *profile, const struct run *run,
+                          const struct rank_set *chosen, const bool *within)
+{
+    *profile = (struct profile){run, chosen, within};
+    build(profile, MEASURE_TIME);
+}
+
+void profile_build_of_metric(struct profile *profile, const struct run *run,
+                             const struct rank_set *chosen, uint32_t metric)
+{
+    *profile = (struct profile){run, chosen};
+    build(profile, metric);
 }
 
 void profile_free(struct profile *profile)

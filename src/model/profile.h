@@ -63,6 +63,9 @@ void profile_build(struct profile *profile, const struct run *run, const struct 
  * MPI_Init and MPI_Finalize. */
 void profile_build_within(struct profile *profile, const struct run *run,
                           const struct rank_set *chosen, const bool *within);
+/* For a run without times: the values of this metric count as seconds. */
+void profile_build_of_metric(struct profile *profile, const struct run *run,
+                             const struct rank_set *chosen, uint32_t metric);
 void profile_free(struct profile *profile);
 #define AUTO_PROFILE CLEANUP(profile_free) struct profile
 

@@ -23,6 +23,7 @@ struct python_names {
     ARRAY(struct function) functions;
     struct map source_index, function_index;
     struct arena strings;
+    bool is_settled; /* the functions have their full names */
 };
 
 /* Python names one file /a/./b.py in a process and /a/b.py in its child. The caller frees it. */
@@ -44,16 +45,17 @@ static char *normalised(const char *file)
     return path;
 }
 
-static struct function *find_function(struct python_names *names, const struct store_region *record)
+static struct function *find_function(struct python_names *names, const char *name,
+                                      const char *given_file, unsigned given_line)
 {
-    AUTO_FREE char *file = normalised(store_second_string(record->text));
+    AUTO_FREE char *file = normalised(given_file);
     struct source *source = MAP_ITEM(&names->source_index, names->sources, file, strlen(file),
                                      (struct source){arena_copy(&names->strings, file)});
     uint32_t index = (uint32_t)(source - names->sources.items);
-    unsigned line = *file ? record->line : 0;
-    AUTO_FREE char *key = format_string("%u %u %s", index, line, record->text);
+    unsigned line = *file ? given_line : 0;
+    AUTO_FREE char *key = format_string("%u %u %s", index, line, name);
     return MAP_ITEM(&names->function_index, names->functions, key, strlen(key),
-                    (struct function){index, line, arena_copy(&names->strings, record->text)});
+                    (struct function){index, line, arena_copy(&names->strings, name)});
 }
 
 static char *full_name(struct python_module module, const char *name)
@@ -107,29 +109,60 @@ static void name_functions(struct python_names *names)
             function->name = arena_format(&names->strings, "%s:%u", function->name, function->line);
 }
 
-static struct python_names *collect(const struct stored_run *stored)
+static struct python_names *existing(struct python_names **names)
 {
-    struct python_names *names = allocate(1, sizeof *names);
-    ARRAY_EACH (process, stored->processes) {
-        struct store_cursor cursor = process->cursor;
-        for (struct store_record record; process->shown && store_next_record(&cursor, &record);) {
-            const struct store_region *region = record.data;
-            if (record.type == STORE_REGION && region->kind == STORE_PYTHON_FUNCTION)
-                find_function(names, region);
-        }
-        error_free(cursor.error); /* the scan has dealt with it */
+    return *names = *names ? *names : allocate(1, sizeof **names);
+}
+
+void stored_note_python(struct stored_run *stored, const struct stored_process *process)
+{
+    struct store_cursor cursor = process->cursor;
+    for (struct store_record record; store_next_record(&cursor, &record);) {
+        const struct store_region *region = record.data;
+        if (record.type == STORE_REGION && region->kind == STORE_PYTHON_FUNCTION)
+            find_function(existing(&stored->python_names), region->text,
+                          store_second_string(region->text), region->line);
     }
-    name_functions(names);
-    return names;
+    error_free(cursor.error); /* the scan has dealt with it */
+}
+
+void python_names_pack(const struct python_names *names, struct parcel *out)
+{
+    wire_put_size(out, names ? names->functions.count : 0);
+    for (size_t i = 0; names && i < names->functions.count; i++) {
+        const struct function *function = &names->functions.items[i];
+        wire_put_text(out, function->name);
+        wire_put_text(out, names->sources.items[function->source].file);
+        wire_put_size(out, function->line);
+    }
+}
+
+void python_names_merge(struct python_names **names, struct wire *in)
+{
+    for (size_t count = wire_take_size(in); count--;) {
+        const char *name = wire_take_text(in), *file = wire_take_text(in);
+        find_function(existing(names), name, file, (unsigned)wire_take_size(in));
+    }
+}
+
+struct python_names *python_names_settled(struct python_names **names)
+{
+    if (!existing(names)->is_settled)
+        name_functions(*names);
+    (*names)->is_settled = true;
+    return *names;
 }
 
 struct region stored_python_function(struct stored_run *stored, const struct store_region *record)
 {
     if (!stored->python_names)
-        stored->python_names = collect(stored);
-    struct python_names *names = stored->python_names;
+        ARRAY_EACH (process, stored->processes)
+            if (process->shown && process->has_python)
+                stored_note_python(stored, process);
+    struct python_names *names = python_names_settled(&stored->python_names);
     size_t known = names->functions.count;
-    struct function *function = find_function(names, record);
+    struct function *function =
+ find_function(names, record->text, store_second_string(record->text), record->line);
     const char *file = names->sources.items[function->source].file;
     /* A live process has defined it since. */
     if (names->functions.count > known) {
@@ -145,9 +178,8 @@ struct region stored_python_function(struct stored_run *stored, const struct sto
                            .paradigm = STORE_PARADIGM_PYTHON};
 }
 
-void stored_free_python_names(struct stored_run *stored)
+void python_names_free(struct python_names *names)
 {
-    struct python_names *names = stored->python_names;
     if (!names)
         return;
     free(names->sources.items);

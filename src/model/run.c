@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "model/depot.h"
 #include "model/faults.h"
 #include "model/trace/cursor.h"
 
@@ -32,6 +33,8 @@ struct run *run_new(void)
 
 void location_free(struct location *location)
 {
+    if (location->block)
+        return;
     free(location->rows.items);
     free(location->values.items);
     free(location->accesses.items);
@@ -64,6 +67,7 @@ void run_free(struct run **pointer)
     ARRAY_EACH (problem, run->problems)
         rank_set_free(&problem->ranks);
     check_free(run->check);
+    depot_free(run->depot);
     free(run->counter_facts.items);
     free(run->parameters.items);
     void *arrays[] = {run->environment.items, run->hosts.items,   run->processes.items,

@@ -218,7 +218,13 @@ struct location {
 
     uint64_t events;
     struct coverage coverage;
-    double overhead_s; /* an estimate */
+    double overhead_s;    /* an estimate */
+
+    /* Null unless its arrays lie in the run's depot. `rows` and `values` then have only their counts,
+     * and rows.h reads them from these. */
+    struct depot_block *block;
+    struct brief_row *brief_rows;
+    struct brief_value *brief_values;
 };
 
 enum process_outcome {
@@ -328,6 +334,7 @@ struct run {
     /* Read from a profile, which tells how long things took but not when: everything starts at 0.
      */
     bool totals_only;
+    uint32_t measure; /* 1 plus the metric that run_choose_measure chose; else 0 */
     bool clocks_settled;     /* they have been repaired, or are to stay as recorded */
     int exit_status, signal; /* of the command; -1 and 0 if there is none */
     uint32_t job_count;
@@ -351,6 +358,8 @@ struct run {
     ARRAY(const char *) files;
     bool has_io;                /* its locations' accesses were recorded */
     struct trace_source *trace; /* null if it has none, or it was not asked for */
+    bool has_unread_trace;      /* it has one, but only the locations' coverage was loaded */
+    struct depot *depot;        /* null if every location owns its arrays */
     struct check *check;        /* see faults.h; null unless `stave check` made the run */
 
     struct arena arena;
@@ -362,6 +371,22 @@ struct run *run_new(void);
 void run_free(struct run **run);
 #define AUTO_RUN CLEANUP(run_free) struct run
 void location_free(struct location *location);
+
+/* As fmin and fmax, without the call. */
+static inline double lesser(double a, double b)
+{
+    return __builtin_isnan(a) || b < a ? b : a;
+}
+
+static inline double greater(double a, double b)
+{
+    return __builtin_isnan(a) || b > a ? b : a;
+}
+
+static inline bool run_is_traced(const struct run *run)
+{
+    return run->trace || run->has_unread_trace;
+}
 
 /* A copy of foreign text that the run owns. Passes null through. */
 const char *run_text(struct run *run, const char *text);

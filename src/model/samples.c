@@ -42,8 +42,7 @@ static void add_spot(struct joining *joining, const struct store_sample *sample,
     const struct run *run = joining->forest->stored->run;
     for (size_t i = 0; i < sample->depth; i++) {
         uint64_t place = sample->places[i], key[] = {place, i > 0};
-        uint32_t module =
-            stored_look_up(&joining->forest->process->modules, STORE_PLACE_MODULE(place));
+        uint32_t module = forest_module(joining->forest, STORE_PLACE_MODULE(place));
         if (module == MAP_ABSENT || run->modules.items[module].is_stave)
             return;
         if (run->modules.items[module].is_system)

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/workers.h"
+#include "store/python.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -21,6 +22,7 @@ struct file_scan {
     struct map processes, location_owners, location_positions;
     ARRAY(struct store_gone) deaths;
     ARRAY(struct channel) channels;
+    enum scan_depth depth;
     bool has_dismissals;
 };
 
@@ -68,6 +70,8 @@ static void add_stream(struct file_scan *scan, struct store_cursor *cursor,
         ARRAY_PUSH(process->locations, (struct stored_location){record, *cursor});
         process->latest = MAX(process->latest, record->last);
         process->cpu_ns += record->sample_signals > 1 && !process->is_helper ? record->cpu_ns : 0;
+        process->lost_events += record->lost_events;
+        process->interrupted += record->interrupted;
     } else if (first->type == STORE_CHANNEL) {
         ARRAY_PUSH(
             scan->channels,
@@ -87,13 +91,39 @@ static void attach_channels(struct file_scan *scan)
     }
 }
 
-static void scan_records(struct file_scan *scan, struct store_cursor *cursor)
+const char *stored_program(struct stored_run *stored, const char *program)
+{
+    return *MAP_ITEM(&stored->program_index, stored->programs, program, strlen(program),
+                     arena_copy(&stored->run->arena, program));
+}
+
+void stored_add_launch_fact(struct stored_run *stored, const char *name, const char *value)
+{
+    if (*name == '$' || !strcmp(name, "argument"))
+        return;
+    struct arena *arena = &stored->run->arena;
+    AUTO_FREE char *key = format_string("%s %s", name, value);
+    MAP_ITEM(&stored->launch_fact_index, stored->launch_facts, key, strlen(key),
+             (struct fact){arena_copy(arena, name), arena_copy(arena, value)});
+}
+
+bool stored_is_checked(const struct stored_run *stored)
+{
+    ARRAY_EACH (fact, stored->launch_facts)
+        if (!strcmp(fact->name, STORE_CHECK_FACT))
+            return true;
+    return false;
+}
+
+static void scan_records(struct file_scan *scan, struct store_cursor *cursor, bool is_launch)
 {
     struct stored_process *process =
         process_at(scan, stored_look_up(&scan->processes, cursor->stream));
     struct stored_process *owner =
         process_at(scan, stored_look_up(&scan->location_owners, cursor->stream));
-    for (struct store_record record; store_next_record(cursor, &record);) {
+    /* A process that ended has left the last anchor itself, and its trees are long. */
+    for (struct store_record record; !(owner && owner->has_events && owner->record.ended) &&
+                                     store_next_record(cursor, &record);) {
         const struct store_fact *fact = record.data;
         const struct store_node *node = record.data;
         if (record.type == STORE_ANCHOR)
@@ -102,13 +132,18 @@ static void scan_records(struct file_scan *scan, struct store_cursor *cursor)
             ARRAY_PUSH(scan->deaths, *(const struct store_gone *)record.data);
         else if (record.type == STORE_FACT && process && !*process->program &&
                  !strcmp(fact->text, "argument"))
-            process->program = store_second_string(fact->text);
+            process->program = stored_program(scan->stored, store_second_string(fact->text));
         else if (record.type == STORE_FACT && process && !strcmp(fact->text, "named"))
             process->has_events = true;
         else if (record.type == STORE_FACT && process && !strcmp(fact->text, "helper"))
             process->is_helper = true;
         else if (record.type == STORE_FACT && !strcmp(fact->text, "dismissed"))
             scan->has_dismissals = true;
+        else if (record.type == STORE_FACT && is_launch)
+            stored_add_launch_fact(scan->stored, fact->text, store_second_string(fact->text));
+        else if (record.type == STORE_REGION && process)
+            process->has_python |=
+                ((const struct store_region *)record.data)->kind == STORE_PYTHON_FUNCTION;
         else if (record.type == STORE_NODE && owner && !owner->is_helper && node->visits &&
                  !STORE_IS_COUNTER_CELL(node->key))
             owner->has_events = true;
@@ -152,8 +187,8 @@ static struct error *scan_streams(struct file_scan *scan)
             /* Channels are long, and hold nothing that this pass needs. */
             if (first.type == STORE_CHECK)
                 scan_checking(scan, &cursor, first.data);
-            else if (first.type != STORE_CHANNEL)
-                scan_records(scan, &cursor);
+            else if (first.type != STORE_CHANNEL && scan->depth == SCAN_RECORDS)
+                scan_records(scan, &cursor, first.type == STORE_LAUNCH);
         }
         TRY(cursor.error);
     }
@@ -168,16 +203,11 @@ static struct error *scan_streams(struct file_scan *scan)
 }
 
 static struct error *scan_file(struct stored_run *stored, struct stored_file *file,
-                               const char *name, bool salvage)
+                               bool salvage, enum scan_depth depth)
 {
-    AUTO_FREE char *path = format_string("%s/%s", stored->run->data_directory, name);
+    AUTO_FREE char *path = format_string("%s/%s", stored->run->data_directory, file->name);
     TRY(store_reader_open(&file->reader, path, salvage));
-    char boot_id[sizeof file->reader.header.boot_id];
-    text_read_file("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
-    file->is_local =
-        *file->reader.header.boot_id && text_after(boot_id, file->reader.header.boot_id);
-
-    struct file_scan scan = {stored, file};
+    struct file_scan scan = {stored, file, .depth = depth};
     size_t first = stored->processes.count;
     struct error *error = scan_streams(&scan);
     if (!error && scan.has_dismissals)
@@ -190,9 +220,29 @@ static struct error *scan_file(struct stored_run *stored, struct stored_file *fi
     return error;
 }
 
-/* The rate comes from the monotonic clock. Real time only places the nodes beside each other. */
-static void set_clocks(struct stored_run *stored)
+struct error *stored_scan_files(struct stored_run *stored, bool salvage, enum scan_depth depth)
 {
+    for (size_t i = 0; i < stored->file_count; i++) {
+        if (i)
+            store_release_pages(&stored->files[i - 1].reader);
+        TRY(scan_file(stored, &stored->files[i], salvage, depth));
+    }
+    return NULL;
+}
+
+bool stored_is_traced(const struct stored_run *stored)
+{
+    for (size_t i = 0; i < stored->file_count; i++)
+        if (stored->files[i].reader.header.trace.limit)
+            return true;
+    return false;
+}
+
+/* The rate comes from the monotonic clock. Real time only places the nodes beside each other. */
+void stored_set_clocks(struct stored_run *stored)
+{
+    char boot_id[sizeof stored->files->reader.header.boot_id];
+    text_read_file("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
     uint64_t start_ns = UINT64_MAX;
     for (size_t i = 0; i < stored->file_count; i++)
         if (stored->files[i].first.ticks)
@@ -200,6 +250,8 @@ static void set_clocks(struct stored_run *stored)
     stored->run->start_unix_s = (int64_t)(start_ns / 1000000000);
     for (struct stored_file *file = stored->files; file < stored->files + stored->file_count;
          file++) {
+        file->is_local =
+            *file->reader.header.boot_id && text_after(boot_id, file->reader.header.boot_id);
         bool has_rate = file->reader.header.clock == STORE_CLOCK_COUNTER &&
                         file->last.ticks > file->first.ticks &&
                         file->last.monotonic_ns > file->first.monotonic_ns;
@@ -220,7 +272,7 @@ static int is_data_file(const struct dirent *entry)
     return suffix && entry->d_name[0] != '.' && !strcmp(suffix, STORE_SUFFIX);
 }
 
-struct error *stored_scan(struct stored_run *stored, bool salvage)
+struct error *stored_list_files(struct stored_run *stored)
 {
     const char *directory = stored->run->data_directory;
     struct dirent **entries;
@@ -232,20 +284,16 @@ struct error *stored_scan(struct stored_run *stored, bool salvage)
         return error_new("cannot read %s: %s; name a directory that `stave run` wrote", directory,
                          strerror(errno));
     stored->files = allocate((size_t)count, sizeof *stored->files);
-    struct error *error = count ? NULL
-                                : error_new("%s is not a Stave run: it has no *" STORE_SUFFIX
-                                            " file; name a directory that `stave run` wrote",
-                                            directory);
     for (int i = 0; i < count; i++) {
-        /* One node's trouble does not cost the others' results. */
-        if (!error)
-            error = scan_file(stored, &stored->files[stored->file_count++], entries[i]->d_name,
-                              salvage || count > 1);
+        stored->files[stored->file_count++].name =
+            arena_copy(&stored->run->arena, entries[i]->d_name);
         free(entries[i]);
     }
     free(entries);
-    set_clocks(stored);
-    return error;
+    return count ? NULL
+                 : error_new("%s is not a Stave run: it has no *" STORE_SUFFIX
+                             " file; name a directory that `stave run` wrote",
+                             directory);
 }
 
 void stored_close_files(struct stored_file *files, size_t count)
@@ -269,6 +317,13 @@ void stored_free(struct stored_run *stored)
         stored_close_files(stored->files, stored->file_count);
     free(stored->launches.items);
     free(stored->processes.items);
+    free(stored->by_file.items);
+    free(stored->launch_facts.items);
+    map_free(&stored->launch_fact_index);
+    free(stored->programs.items);
+    free(stored->identities.items);
+    map_free(&stored->program_index);
     map_free(&stored->communicator_index);
-    stored_free_python_names(stored);
+    stored_free_placements(stored->placements);
+    python_names_free(stored->python_names);
 }

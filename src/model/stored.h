@@ -14,6 +14,7 @@ enum { MOST_RANKS = 1 << 22 };
 #define BUSY_SHARE 0.05
 
 struct stored_file {
+    const char *name; /* in the run's directory */
     struct store_reader reader;
     struct store_anchor first, last;
     double seconds_per_tick;
@@ -54,8 +55,9 @@ struct stored_process {
     uint64_t latest; /* its last sign of life */
     uint64_t cpu_ns; /* of its sampled threads */
     uint64_t counter_read_ticks;
+    uint64_t lost_events, interrupted; /* of all its locations */
     const char *program;
-    bool has_events, shown;
+    bool has_events, has_python, shown;
     bool is_helper;     /* its events and CPU time are no reason to show it */
     bool was_dismissed; /* see workers.h */
     /* Set once it is known to be shown. */
@@ -73,7 +75,17 @@ struct stored_run {
     size_t file_count;
     ARRAY(struct stored_launch) launches;
     ARRAY(struct stored_process) processes;
+    ARRAY(struct stored_process *) by_file; /* the shown ones, when loading by parts */
+    const struct rank_set *counted;         /* see struct loading */
+    /* Of all launches, each once, without arguments and variables. After a survey, the launches' own
+     * cursors give nothing. */
+    ARRAY(struct fact) launch_facts;
+    struct map launch_fact_index;
+    struct map program_index;
+    ARRAY(const char *) programs;
     struct map communicator_index;     /* and of windows and groups */
+    ARRAY(struct mpi_identity) identities; /* of the communicators after NO_COMMUNICATOR */
+    struct placements *placements;     /* see trees.c */
     struct python_names *python_names; /* null until first needed */
     struct stored_trace *trace;        /* null if there is none; the run owns it */
 };
@@ -121,14 +133,29 @@ static inline struct site stored_resolve(const struct stored_run *stored,
     return chain[length - 1].site;
 }
 
-/* scan.c: opens the files, finds their streams and sets their clocks. */
-MUST_USE struct error *stored_scan(struct stored_run *stored, bool salvage);
+/* scan.c: names the files, opens them and finds their streams, and sets their clocks. */
+MUST_USE struct error *stored_list_files(struct stored_run *stored);
+enum scan_depth { SCAN_STREAMS, SCAN_RECORDS };
+MUST_USE struct error *stored_scan_files(struct stored_run *stored, bool salvage,
+                                         enum scan_depth depth);
+void stored_set_clocks(struct stored_run *stored);
+bool stored_is_traced(const struct stored_run *stored);
+bool stored_is_checked(const struct stored_run *stored);
+void stored_add_launch_fact(struct stored_run *stored, const char *name, const char *value);
+/* A copy that lasts as long as the run. */
+const char *stored_program(struct stored_run *stored, const char *program);
 /* The files of a checked run stay open, for its logs. */
 void stored_free(struct stored_run *stored);
 void stored_close_files(struct stored_file *files, size_t count);
 
-/* processes.c: adds the processes that belong in the results, with their definitions. */
-MUST_USE struct error *stored_load_processes(struct stored_run *stored);
+/* processes.c: adds the processes that belong in the results; then one's definitions and locations.
+ */
+void stored_add_processes(struct stored_run *stored);
+MUST_USE struct error *stored_load_contents(struct stored_run *stored,
+                                            struct stored_process *process);
+
+/* trees.c */
+void stored_free_placements(struct placements *placements);
 
 /* communicators.c: adds what a process's records say about communicators, windows and groups.
  * `ids` is null if there is no trace. */
@@ -139,9 +166,15 @@ void stored_add_mpi_records(struct stored_run *stored, struct stored_process *pr
 void stored_check_communicators(struct stored_run *stored);
 
 /* python_names.c: the region that a record of a Python function stands for. Its name differs from
- * that of every other such function in the run. Valid until stored_free_python_names. */
+ * that of every other such function in the run. Valid until python_names_free. */
 struct region stored_python_function(struct stored_run *stored, const struct store_region *record);
-void stored_free_python_names(struct stored_run *stored);
+void python_names_free(struct python_names *names);
+/* For loading by parts: the functions of all processes are noted and brought together, and then
+ * named. Null stands for none. */
+void stored_note_python(struct stored_run *stored, const struct stored_process *process);
+void python_names_pack(const struct python_names *names, struct parcel *out);
+void python_names_merge(struct python_names **names, struct wire *in);
+struct python_names *python_names_settled(struct python_names **names);
 
 /* resources.c */
 void stored_define_file(struct stored_run *stored, struct stored_process *process,
@@ -159,7 +192,7 @@ void stored_load_grids(struct stored_run *stored, const struct stored_process *p
 void stored_load_slices(const struct stored_process *process, const struct store_location *record,
                         uint64_t end, const struct region *open_call, struct location *location);
 
-/* trace/stored_trace.c. In a run without a trace, the first three do nothing or return null. */
+/* trace/stored_trace.c. Until the first is called, the next two return null. */
 void stored_start_trace(struct stored_run *stored);
 struct trace_ids *stored_trace_ids(struct stored_run *stored, const struct stored_process *process);
 struct traced_location *stored_trace_location(struct stored_run *stored,

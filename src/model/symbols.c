@@ -13,6 +13,8 @@
 struct module {
     const struct store_module *record;
     uint64_t identity;
+    const char *library;
+    uint32_t index; /* in the run, or MAP_ABSENT */
     bool tried;
     struct binary *binary;
 };
@@ -31,7 +33,9 @@ struct name {
 struct symbols {
     struct run *run;
     ARRAY(struct module) modules;
+    ARRAY(uint32_t) of_run; /* by the run's indices: the places in `modules` */
     ARRAY(struct name) names;
+    size_t old_names; /* were in the file, or have been passed on */
     struct map module_index, name_index;
     struct arena strings;
     bool changed;
@@ -116,6 +120,7 @@ struct symbols *symbols_open(struct run *run)
     struct symbols *symbols = allocate(1, sizeof *symbols);
     symbols->run = run;
     load_names(symbols);
+    symbols->old_names = symbols->names.count;
     return symbols;
 }
 
@@ -123,16 +128,63 @@ void symbols_close(struct symbols *symbols)
 {
     if (symbols->changed)
         save_names(symbols);
+    symbols_discard(symbols);
+}
+
+void symbols_discard(struct symbols *symbols)
+{
     ARRAY_EACH (module, symbols->modules)
         binary_close(module->binary);
     ARRAY_EACH (name, symbols->names)
         free(name->chain);
     free(symbols->modules.items);
+    free(symbols->of_run.items);
     free(symbols->names.items);
     map_free(&symbols->module_index);
     map_free(&symbols->name_index);
     arena_free(&symbols->strings);
     free(symbols);
+}
+
+void symbols_turn_to(struct symbols *symbols, struct run *run)
+{
+    symbols->run = run;
+    symbols->of_run.count = 0;
+    ARRAY_EACH (module, symbols->modules)
+        module->index = MAP_ABSENT;
+}
+
+void symbols_pack_news(struct symbols *symbols, struct parcel *out)
+{
+    for (; symbols->old_names < symbols->names.count; symbols->old_names++) {
+        const struct name *name = &symbols->names.items[symbols->old_names];
+        if (!name->lasting)
+            continue;
+        wire_put_size(out, name->length);
+        WIRE_PUT(out, name->key);
+        for (const struct code *code = name->chain; code < name->chain + name->length; code++) {
+            WIRE_PUT(out, *code);
+            wire_put_text(out, code->site.function);
+            wire_put_text(out, code->site.file);
+        }
+    }
+    wire_put_size(out, 0);
+}
+
+void symbols_take_news(struct symbols *symbols, struct wire *in)
+{
+    for (size_t length; (length = wire_take_size(in));) {
+        struct key key = WIRE_TAKE(in, struct key);
+        bool is_new = map_get(&symbols->name_index, &key, sizeof key) == MAP_ABSENT;
+        symbols->changed |= is_new;
+        while (length--) {
+            struct code code = WIRE_TAKE(in, struct code);
+            code.site.function = wire_take_text(in);
+            code.site.file = wire_take_text(in);
+            if (is_new)
+                add_code(symbols, key, code, true);
+        }
+    }
 }
 
 static uint64_t identity_of(const struct store_module *module)
@@ -145,31 +197,44 @@ static uint64_t identity_of(const struct store_module *module)
     return hash_bytes(hash, &module->modified_s, sizeof module->modified_s);
 }
 
-static void add_module_file(struct run *run, const struct store_module *module)
+size_t module_record_size(const struct store_module *module)
 {
-    size_t size = sizeof *module + strlen(module->path) + 1;
-    const char *name = text_base_name(module->path);
-    ARRAY_PUSH(run->modules,
-               (struct module_file){memcpy(arena_allocate(&run->arena, size), module, size),
-                                    run_text(run, module->path), is_system_library(name),
-                                    is_stave_library(name)});
+    return sizeof *module + strlen(module->path) + 1;
 }
 
-uint32_t symbols_add_module(struct symbols *symbols, const struct store_module *module)
+static const struct store_module *copy_record(struct arena *arena, const struct store_module *record)
 {
-    uint64_t identity = identity_of(module);
-    uint32_t *index = map_put(&symbols->module_index, &identity, sizeof identity);
-    if (*index == MAP_ABSENT) {
-        *index = (uint32_t)symbols->modules.count;
-        ARRAY_PUSH(symbols->modules, (struct module){module, identity});
-        add_module_file(symbols->run, module);
-    }
-    return *index;
+    size_t size = module_record_size(record);
+    return memcpy(arena_allocate(arena, size), record, size);
+}
+
+uint32_t symbols_add_module(struct symbols *symbols, const struct store_module *record)
+{
+    struct run *run = symbols->run;
+    uint64_t identity = identity_of(record);
+    struct module *module = MAP_ITEM(
+        &symbols->module_index, symbols->modules, &identity, sizeof identity,
+        (struct module){copy_record(&symbols->strings, record), identity, .index = MAP_ABSENT});
+    if (module->index != MAP_ABSENT)
+        return module->index;
+    module->library = text_base_name(module->record->path);
+    module->index = (uint32_t)symbols->of_run.count;
+    ARRAY_PUSH(symbols->of_run, (uint32_t)(module - symbols->modules.items));
+    ARRAY_PUSH(run->modules, (struct module_file){copy_record(&run->arena, record),
+                                                  run_text(run, record->path),
+                                                  is_system_library(module->library),
+                                                  is_stave_library(module->library)});
+    return module->index;
+}
+
+static struct module *module_at(const struct symbols *symbols, uint32_t index)
+{
+    return &symbols->modules.items[symbols->of_run.items[index]];
 }
 
 static char *nameless(const struct module *module, uint64_t address)
 {
-    const char *library = text_base_name(module->record->path);
+    const char *library = module->library;
     uint64_t start, end;
     if (!strcmp(library, STORE_KERNEL_MODULE))
         return format_string("%s", library);
@@ -192,7 +257,7 @@ struct binary *symbols_binary(struct symbols *symbols, uint32_t module_index, co
 {
     if (module_index == MAP_ABSENT)
         return NULL;
-    struct module *module = &symbols->modules.items[module_index];
+    struct module *module = module_at(symbols, module_index);
     *gone = open_binary(module) ? NULL : module->record->path;
     return module->binary;
 }
@@ -234,14 +299,14 @@ const struct code *symbols_expand(struct symbols *symbols, uint32_t module_index
                     "holds them; it needs /proc, a free descriptor and a little memory for that");
     if (module_index == MAP_ABSENT)
         return &unknown;
-    struct module *module = &symbols->modules.items[module_index];
+    struct module *module = module_at(symbols, module_index);
     struct key key = {module->identity, offset, use};
     if (map_get(&symbols->name_index, &key, sizeof key) == MAP_ABSENT)
         resolve_anew(symbols, module, key);
     const struct name *name =
         &symbols->names.items[map_get(&symbols->name_index, &key, sizeof key)];
     for (size_t i = 0; i < name->length; i++)
-        name->chain[i].site.library = text_base_name(module->record->path);
+        name->chain[i].site.library = module->library;
     *length = name->length;
     return name->chain;
 }

@@ -2,6 +2,7 @@
  * that the run still reads after a rebuild or on another machine. */
 #pragma once
 
+#include "model/parts/wire.h"
 #include "model/run.h"
 
 struct symbols;
@@ -11,9 +12,17 @@ struct symbols *symbols_open(struct run *run);
 /* Saves what was newly resolved, if the run's directory allows, and frees. */
 void symbols_close(struct symbols *symbols);
 
-/* The file's index in the run's modules, the same for every process. `module` must outlive
- * `symbols`. */
-uint32_t symbols_add_module(struct symbols *symbols, const struct store_module *module);
+/* For loading by parts. One `symbols` serves part after part, and tells the whole run's what it has
+ * newly resolved, instead of saving it. */
+void symbols_turn_to(struct symbols *symbols, struct run *run);
+void symbols_pack_news(struct symbols *symbols, struct parcel *out);
+void symbols_take_news(struct symbols *symbols, struct wire *in);
+void symbols_discard(struct symbols *symbols);
+
+size_t module_record_size(const struct store_module *module);
+
+/* The file's index in the run's modules, the same for every process. */
+uint32_t symbols_add_module(struct symbols *symbols, const struct store_module *record);
 
 /* Null if the file is gone, and *gone is then its path. Valid until symbols_close. */
 struct binary *symbols_binary(struct symbols *symbols, uint32_t module, const char **gone);

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/cuda_callers.h"
+#include "store/python.h"
 
 #include <string.h>
 
@@ -24,10 +25,11 @@ static struct error *read_tree(struct tree *tree)
     for (struct store_record record; store_next_record(&cursor, &record);) {
         if (record.type == STORE_NODE) {
             const struct store_node *node = record.data;
+            __builtin_prefetch(node + 16);
             if (node->id.index != tree->nodes.count || node->parent >= MAX(node->id.index, 1))
                 store_reject(&cursor, node, "a call-tree node is damaged");
             else
-                ARRAY_PUSH(tree->nodes, unplaced_node(*node));
+                *ARRAY_APPEND(tree->nodes) = unplaced_node(*node);
         } else if (record.type == STORE_STACK) {
             uint64_t depth =
                 (top - record.address - sizeof(struct store_stack)) / sizeof(struct store_frame);
@@ -50,6 +52,15 @@ static struct error *read_tree(struct tree *tree)
         tree->depth = i ? i - 1 : 0;
     }
     return cursor.error;
+}
+
+uint32_t forest_module(struct forest *forest, uint32_t id)
+{
+    if (forest->last_module.id != id + 1) {
+        forest->last_module.id = id + 1;
+        forest->last_module.index = stored_look_up(&forest->process->modules, id);
+    }
+    return forest->last_module.index;
 }
 
 uint32_t forest_region(const struct forest *forest, uint32_t id)
@@ -155,8 +166,58 @@ static struct step compiled_step(struct forest *forest, uint32_t path, uint64_t 
     return step;
 }
 
+/* The ranks of a job mostly have the same nodes, so what a place leads to is found once for all. */
+enum placing { AS_CALLER, AS_OUTERMOST_CALLER, AS_FUNCTION, AS_CALL /* plus the region */ };
+
+struct placement {
+    struct step step;
+    bool hidden;
+    bool has_callers_site;
+};
+
+struct placements {
+    struct map index;
+    ARRAY(struct placement) known;
+};
+
+void stored_free_placements(struct placements *placements)
+{
+    if (!placements)
+        return;
+    map_free(&placements->index);
+    free(placements->known.items);
+    free(placements);
+}
+
+/* Its path is NOT_PLACED at first. Valid until the next call. */
+static struct placement *placement_of(struct forest *forest, uint32_t path, uint64_t place,
+                                      uint32_t placing)
+{
+    struct stored_run *stored = forest->stored;
+    if (!stored->placements)
+        stored->placements = allocate(1, sizeof *stored->placements);
+    uint64_t key[] = {
+        STORE_PLACE(forest_module(forest, STORE_PLACE_MODULE(place)), place),
+        (uint64_t)path << 32 | placing};
+    return MAP_ITEM(&stored->placements->index, stored->placements->known, key, sizeof key,
+                    (struct placement){{NOT_PLACED}});
+}
+
+/* What Python's places mean is the process's own affair. */
+static bool is_compiled_alone(const struct forest *forest, uint64_t place)
+{
+    return !forest->python.has_frames && STORE_PLACE_MODULE(place) < STORE_PYTHON_CALLING_MODULE;
+}
+
 struct step forest_step(struct forest *forest, uint32_t path, uint64_t place, bool outermost)
 {
+    if (is_compiled_alone(forest, place)) {
+        struct placement *known =
+            placement_of(forest, path, place, outermost ? AS_OUTERMOST_CALLER : AS_CALLER);
+        if (known->step.path == NOT_PLACED)
+            known->step = compiled_step(forest, path, place, outermost);
+        return known->step;
+    }
     uint64_t key[] = {place, (uint64_t)path << 1 | outermost};
     uint32_t *index = map_put(&forest->step_index, key, sizeof key);
     if (*index != MAP_ABSENT)
@@ -183,26 +244,33 @@ static void place_caller(struct forest *forest, struct node *node, const struct 
 static void place_function(struct forest *forest, struct node *node, uint32_t parent)
 {
     struct run *run = forest->stored->run;
-    size_t length;
-    const struct code *function = stored_expand(forest->stored, forest->process, node->record.place,
-                                                SYMBOL_FUNCTION, &length);
-    node->hidden = function->hidden;
-    node->path = node->hidden ? parent : run_path(run, parent, function_region(run, function));
+    struct placement *known = placement_of(forest, parent, node->record.place, AS_FUNCTION);
+    if (known->step.path == NOT_PLACED) {
+        size_t length;
+        const struct code *function = stored_expand(forest->stored, forest->process,
+                                                    node->record.place, SYMBOL_FUNCTION, &length);
+        known->hidden = function->hidden;
+        known->step.path =
+            known->hidden ? parent : run_path(run, parent, function_region(run, function));
+    }
+    node->hidden = known->hidden;
+    node->path = known->step.path;
 }
 
-static void place_call(struct forest *forest, const struct tree *tree, struct node *node,
-                       const struct node *caller)
+static struct placement find_call(struct forest *forest, const struct tree *tree,
+                                  const struct node *node, const struct node *caller,
+                                  uint32_t region)
 {
     uint32_t parent = caller->path;
     struct run *run = forest->stored->run;
-    uint32_t region = forest_region(forest, STORE_KEY_TAG(node->record.key));
+    struct placement call = {0};
     struct site site =
         stored_resolve(forest->stored, forest->process, node->record.place, SYMBOL_RETURN_ADDRESS);
     bool is_pythons = forest_is_python_plumbing(forest, node->record.place);
     if (is_pythons)
         site = (struct site){.function = "Python", .library = site.library};
     if (run->regions.items[region].flags & STORE_REGION_UNSHOWN) {
-        node->hidden = true;
+        call.hidden = true;
     } else if (run->regions.items[region].flags & STORE_REGION_PLACED) {
         struct region placed = run->regions.items[region];
         uint32_t given = stored_look_up(&forest->process->constructs, node->record.place);
@@ -214,25 +282,51 @@ static void place_call(struct forest *forest, const struct tree *tree, struct no
                                                  placed.flags, .paradigm = placed.paradigm});
     } else if (run->regions.items[region].kind == STORE_KIND_IO ||
                run->regions.items[region].kind == STORE_KIND_MEMORY) {
-        node->site = forest_programs_site(forest, tree, node);
+        call.step.site = forest_programs_site(forest, tree, node);
     } else if (run->regions.items[region].paradigm == STORE_PARADIGM_CUDA) {
         struct step own = forest_cuda_caller(forest, tree, caller, run->regions.items[region].name);
         parent = own.path;
-        node->site = own.site;
+        call.step.site = own.site;
     } else if (is_fortran_binding(site.library)) {
         /* The binding of MPI_Gatherv asks for the communicator's size; the program did not. */
         const struct region *called = &run->regions.items[region];
         const char *stem = strchr(called->name, '_');
-        node->hidden =
+        call.hidden =
             called->flags & STORE_REGION_HELPER && stem && !strcasestr(site.function, stem);
-        if (STORE_KEY_TAG(caller->record.key) == STORE_TAG_CALLER)
-            node->site = caller->site;
+        call.has_callers_site = true;
     } else if (is_pythons || (forest->python.has_frames && !site.file && caller->site)) {
-        node->site = caller->site;
+        call.step.site = caller->site;
     } else {
-        node->site = run_site(run, site);
+        call.step.site = run_site(run, site);
     }
-    node->path = node->hidden ? parent : run_path(run, parent, region);
+    call.step.path = call.hidden ? parent : run_path(run, parent, region);
+    return call;
+}
+
+/* Other calls depend on their process, or on the nodes above them. */
+static bool is_alike_everywhere(const struct forest *forest, const struct region *region)
+{
+    return region->kind != STORE_KIND_IO && region->kind != STORE_KIND_MEMORY &&
+           region->paradigm != STORE_PARADIGM_CUDA &&
+           !(region->flags & STORE_REGION_PLACED && forest->process->constructs.count);
+}
+
+static void place_call(struct forest *forest, const struct tree *tree, struct node *node,
+                       const struct node *caller)
+{
+    uint32_t region = forest_region(forest, STORE_KEY_TAG(node->record.key));
+    uint64_t place = node->record.place;
+    struct placement own = {{NOT_PLACED}}, *call = &own;
+    if (is_compiled_alone(forest, place) &&
+        is_alike_everywhere(forest, &forest->stored->run->regions.items[region]))
+        call = placement_of(forest, caller->path, place, AS_CALL + region);
+    if (call->step.path == NOT_PLACED)
+        *call = find_call(forest, tree, node, caller, region);
+    node->path = call->step.path;
+    node->hidden = call->hidden;
+    node->site = call->has_callers_site && STORE_KEY_TAG(caller->record.key) == STORE_TAG_CALLER
+                     ? caller->site
+                     : call->step.site;
 }
 
 /* False if the node is a task's root, and the node that it names has no path yet. */

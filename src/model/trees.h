@@ -43,8 +43,12 @@ struct forest {
     struct tree *trees;
     size_t tree_count;
     struct map tree_index; /* by stream */
-    struct map step_index;
+    struct map step_index; /* where Python has a say */
     ARRAY(struct step) steps;
+    struct {
+        uint32_t id; /* plus 1 */
+        uint32_t index;
+    } last_module;
     struct {
         bool has_frames;
         bool was_sampled; /* from some time on, calls were not counted */
@@ -57,7 +61,8 @@ MUST_USE struct error *forest_read(struct forest *forest, struct stored_run *sto
                                    struct stored_process *process);
 void forest_free(struct forest *forest);
 
-/* The run's region for one of the process's ids. */
+/* The run's module, or MAP_ABSENT, and its region, for one of the process's ids. */
+uint32_t forest_module(struct forest *forest, uint32_t id);
 uint32_t forest_region(const struct forest *forest, uint32_t id);
 
 /* Code between the program's own functions and the regions that stand for it, or before main. */

@@ -54,7 +54,7 @@ struct rt_thread {
     uint64_t cpu_origin_ns; /* at the location's start */
     struct rt_scratch scratch;
     uint32_t request_capacity;
-    struct store_partners **partners; /* its records by rank, each null until needed; or null */
+    struct store_partners ***partners; /* its records by rank, in two levels; null until needed */
     uintptr_t stack_low, stack_high;  /* 0 until first needed */
     struct rt_sampler sampler;
     struct rt_counting *counting; /* see counting.h; or null */

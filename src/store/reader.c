@@ -82,6 +82,10 @@ static struct error *read_header(struct store_reader *reader, int fd)
         *header = (struct store_header){0};
         return damage(reader, (size_t)got, "the file is truncated");
     }
+    if (!header->version || header->version > UINT16_MAX) {
+        *header = (struct store_header){0};
+        return damage(reader, offsetof(struct store_header, version), "its header is damaged");
+    }
     if (header->version != STORE_VERSION)
         return error_new(
             "%s has format version %u, and this Stave reads up to %d; use a newer Stave",
@@ -271,14 +275,19 @@ static bool follows_previous(const struct store_cursor *cursor, const struct sto
     return span->sequence == (first ? 0 : span[-1].sequence + 1);
 }
 
+void store_release_pages(struct store_reader *reader)
+{
+    if (reader->bytes)
+        madvise((void *)reader->bytes, reader->size, MADV_DONTNEED);
+    reader->visited = 0;
+}
+
 void store_note_visit(struct store_reader *reader, size_t size)
 {
     enum { LEAST_MAPPED = 32 << 10, MOST_RESIDENT = 16 << 20 };
     reader->visited += MAX(size, LEAST_MAPPED);
-    if (reader->visited < MOST_RESIDENT)
-        return;
-    madvise((void *)reader->bytes, reader->size, MADV_DONTNEED);
-    reader->visited = 0;
+    if (reader->visited >= MOST_RESIDENT)
+        store_release_pages(reader);
 }
 
 bool store_next_record(struct store_cursor *cursor, struct store_record *record)

@@ -27,6 +27,9 @@ MUST_USE struct error *store_reader_open(struct store_reader *reader, const char
                                          bool salvage);
 void store_reader_close(struct store_reader *reader);
 
+/* Lets go of the pages that were read. They come back when they are read again. */
+void store_release_pages(struct store_reader *reader);
+
 /* The kernel maps pages all round each one that is read, and they would stay resident. Whoever
  * reads records all over the file says so, and the pages are let go now and then. */
 void store_note_visit(struct store_reader *reader, size_t size);

@@ -4,6 +4,7 @@
 #include "model/streams.h"
 #include "views/describe.h"
 #include "views/finding_words.h"
+#include "model/rows.h"
 
 #include <math.h>
 #include <string.h>
@@ -77,12 +78,13 @@ static struct work_list list_work(const struct profile *profile,
             (void *)profile);
     list.sites = allocate(run->paths.count, sizeof *list.sites);
     AUTO_FREE double *longest_s = allocate(run->paths.count, sizeof *longest_s);
-    ARRAY_EACH (location, run->locations)
-        ARRAY_EACH (row, location->rows)
+    for (size_t i = 0; list.paths.count && i < run->locations.count; i++) {
+        ROWS_EACH (row, &run->locations.items[i])
             if (row->site != UNKNOWN_SITE && row->exclusive_s >= longest_s[row->path]) {
                 longest_s[row->path] = row->exclusive_s;
                 list.sites[row->path] = row->site;
             }
+    }
     return list;
 }
 

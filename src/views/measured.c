@@ -4,14 +4,15 @@
 #include "model/measure.h"
 #include "views/describe.h"
 #include "views/outcome.h"
+#include "model/rows.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { TOP_REGIONS = 5, MOST_OTHERS = 12 };
 
-/* A copy of the run whose rows have the measure where they would have seconds. All that adds up and
- * orders times then serves, and only the labels must change. */
+/* A profile that has the measure where it would have seconds. All that adds up and orders times then
+ * serves, and only the labels must change. */
 struct stand_in {
     const struct metric *metric;
     struct run run;
@@ -21,9 +22,6 @@ struct stand_in {
 static void stand_in_free(struct stand_in *self)
 {
     profile_free(&self->profile);
-    ARRAY_EACH (location, self->run.locations)
-        free(location->rows.items);
-    free(self->run.locations.items);
 }
 #define AUTO_STAND_IN CLEANUP(stand_in_free) struct stand_in
 
@@ -37,19 +35,8 @@ static bool stand_in_make(struct stand_in *self, const struct profile *profile)
     self->metric = &run->metrics.items[measure];
     self->run = *run;
     self->run.totals_only = false;
-    memset(&self->run.locations, 0, sizeof self->run.locations);
-    ARRAY_EACH (location, run->locations) {
-        struct location *copy = ARRAY_ADD(self->run.locations);
-        *copy = *location;
-        memset(&copy->rows, 0, sizeof copy->rows);
-        ARRAY_EACH (row, location->rows)
-            ARRAY_PUSH(copy->rows, *row);
-        ARRAY_EACH (value, location->values)
-            if (value->metric == measure && isfinite(value->sum))
-                ARRAY_PUSH(copy->rows, sampled_row(value->path, value->sum));
-    }
     struct profile built;
-    profile_build(&built, &self->run, profile->chosen);
+    profile_build_of_metric(&built, &self->run, profile->chosen, measure);
     self->profile = built;
     return true;
 }
@@ -159,6 +146,15 @@ static void relabel(const struct stand_in *self, struct table *table)
                                         : "");
 }
 
+static double total_at(const struct stand_in *self, const struct location *location)
+{
+    double total = 0;
+    VALUES_EACH (value, location)
+        if (&self->run.metrics.items[value->metric] == self->metric && isfinite(value->sum))
+            total += value->sum;
+    return total;
+}
+
 static void shares_table(const struct stand_in *self, bool by_thread, bool for_people,
                          struct table *table)
 {
@@ -171,8 +167,7 @@ static void shares_table(const struct stand_in *self, bool by_thread, bool for_p
     ARRAY_EACH (process, self->run.processes) {
         double total = 0;
         for (uint32_t i = 0; i < process->location_count; i++) {
-            ARRAY_EACH (row, self->run.locations.items[process->first_location + i].rows)
-                total += row->exclusive_s;
+            total += total_at(self, &self->run.locations.items[process->first_location + i]);
             if (!by_thread && i + 1 < process->location_count)
                 continue;
             if (profile_includes(&self->profile, process) &&
@@ -230,11 +225,13 @@ bool measured_json(const struct report *report, FILE *out)
         forget_times(&self.profile.regions[i]);
     ARRAY_EACH (site, self.profile.sites)
         forget_times(&site->totals);
+    AUTO_ARRAY(struct location) timeless = {0};
     ARRAY_EACH (location, self.run.locations) {
-        location->computing_s = location->mpi_s = NAN;
-        ARRAY_EACH (row, location->rows)
-            row->exclusive_s = 0;
+        struct location *copy = ARRAY_ADD(timeless);
+        *copy = *location;
+        copy->computing_s = copy->mpi_s = NAN;
     }
+    self.run.locations.items = timeless.items;
     self.run.totals_only = true;
     self.run.wall_s = self.run.wall_s > 0 ? self.run.wall_s : NAN;
     struct report inner = *report;

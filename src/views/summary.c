@@ -91,13 +91,15 @@ static rank_groups group_ranks(const struct run *run, const struct balance *bala
         AUTO_RANK_SET members = {0};
         struct rank_group group = {0};
         do {
-            rank_set_add(&members, ranks[end].rank, ranks[end].rank);
             group.computing_s += ranks[end].computing_s;
             group.mpi_s += ranks[end].mpi_s;
             if (run->processes.items[ranks[end].thread->process].outcome != PROCESS_FINISHED)
                 group.mpi_s -= ranks[end].early_s;
         } while (++end < count && count > MOST_BARS &&
                  ranks[first].computing_s - ranks[end].computing_s <= tolerance_s);
+        ARRAY_EACH (i, balance->by_rank)
+            if (*i >= first && *i < end)
+                rank_set_add(&members, ranks[*i].rank, ranks[*i].rank);
         size_t size = end - first;
         ARRAY_PUSH(groups, (struct rank_group){rank_set_text(&members, RANK_LIST_WIDTH), size,
                                                group.computing_s / (double)size,
@@ -364,7 +366,7 @@ static void say_pointer(const struct analysis *analysis, size_t untold, const st
         buffer_add(&text, "gives advice");
     if (untold)
         buffer_add(&text, " and %zu more finding%s", untold, plural(untold));
-    if (analysis->profile.run->trace && !analysis->has_trace)
+    if (run_is_traced(analysis->profile.run) && !analysis->has_trace)
         buffer_add(&text, "%sreplays the trace; this screen is from the profile",
                    text.length ? ", and " : "");
     else if (analysis->has_trace)
@@ -390,7 +392,7 @@ void report_summary(const struct report *report, const struct screen *screen, co
     say_memory(report->profile, screen);
     say_counters(report->profile, screen);
     say_sampling(&report->profile->sampling, screen);
-    bool has_events = report->profile->run->trace || report->profile->run->events;
+    bool has_events = run_is_traced(report->profile->run) || report->profile->run->events;
     if (has_events)
         say_trace(report->profile->run, false, screen);
     say_pointer(report->analysis, untold, screen);

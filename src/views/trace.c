@@ -9,7 +9,7 @@
 
 static bool has_trace(const struct run *run)
 {
-    return run->trace || run->events;
+    return run_is_traced(run) || run->events;
 }
 
 static const char *reason_for(const struct run *run, const struct trace_extent *extent)

@@ -46,20 +46,33 @@ struct members {
     bool inter, in_place;
 };
 
+static int64_t elements_for(mpi_word counts, bool is_large, int first, int end)
+{
+    int64_t total = 0;
+    for (int i = first; is_large && i < end; i++)
+        total += ((const int64_t *)counts)[i];
+    for (int i = first; !is_large && i < end; i++)
+        total += ((const int *)counts)[i];
+    return total;
+}
+
 /* The bytes of the blocks for `count` peers from `first` on. */
 static int64_t blocks(const struct mpi_call *call, struct side side, int first, int count)
 {
-    mpi_word counts = call->args[side.count], type = call->args[side.type];
+    mpi_word counts = call->args[side.count], types = call->args[side.type];
     if (side.layout == SAME)
-        return mpi_bytes(count * mpi_count_argument(call, side.count), type);
+        return mpi_bytes(count * mpi_count_argument(call, side.count), types);
+    if (side.layout == COUNTS)
+        return mpi_bytes(elements_for(counts, mpi_has(call, LARGE), first, first + count), types);
+    /* The library is asked once for all the neighbours that have one type. */
     int64_t total = 0;
-    for (int i = first; i < first + count; i++) {
-        int64_t elements =
-            mpi_has(call, LARGE) ? ((const int64_t *)counts)[i] : ((const int *)counts)[i];
-        total +=
-            side.layout == COUNTS ? elements : mpi_bytes(elements, mpi_handle_at(type, (size_t)i));
+    for (int from = first, until = first; from < first + count; from = until) {
+        mpi_word type = mpi_handle_at(types, (size_t)from);
+        while (until < first + count && mpi_handle_at(types, (size_t)until) == type)
+            until++;
+        total += mpi_bytes(elements_for(counts, mpi_has(call, LARGE), from, until), type);
     }
-    return side.layout == COUNTS ? mpi_bytes(total, type) : total;
+    return total;
 }
 
 /* As for a gather; a scatter is its mirror image. Only the root's `many` arguments are valid. */

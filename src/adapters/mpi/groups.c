@@ -41,31 +41,94 @@ void mpi_groups_drop_session(mpi_word session)
         world_session = 0;
 }
 
+enum { BATCH = 64 };
+
+struct listing {
+    mpi_word group, world;
+    struct store_range *ranges;
+    uint32_t count;
+    int listed; /* members */
+};
+
+static void add_member(struct listing *listing, int rank)
+{
+    struct store_range *last = listing->count ? &listing->ranges[listing->count - 1] : NULL;
+    if (last && last->count == 1)
+        last->stride = rank - last->first;
+    if (last && rank == last->first + (int64_t)last->count * last->stride)
+        last->count++;
+    else
+        listing->ranges[listing->count++] = (struct store_range){rank, 1, 0};
+    listing->listed++;
+}
+
+/* The places in `to` of the next members. */
+static void translate(const struct listing *listing, int count, mpi_word to, int *places)
+{
+    int positions[BATCH];
+    for (int i = 0; i < count; i++)
+        positions[i] = listing->listed + i;
+    mpi.Group_translate_ranks(listing->group, count, positions, to, places);
+}
+
+static void look_up_members(struct listing *listing, int count)
+{
+    int ranks[BATCH];
+    translate(listing, count, listing->world, ranks);
+    for (int i = 0; i < count; i++)
+        add_member(listing, MAX(ranks[i], -1));
+}
+
+/* Adds the next members as far as they are the guessed ones. True if all of those are. */
+static bool confirm_members(struct listing *listing, struct store_range guess, int world_size)
+{
+    int ranks[BATCH], places[BATCH], count = 0;
+    for (int64_t rank = guess.first; count < guess.count && rank >= 0 && rank < world_size;
+         rank += guess.stride)
+        ranks[count++] = (int)rank;
+    mpi_word guessed = 0;
+    if (!count || mpi.Group_incl(listing->world, count, ranks, &guessed))
+        return false;
+    translate(listing, count, guessed, places);
+    mpi.Group_free(&guessed);
+    int right = 0;
+    while (right < count && places[right] == right)
+        add_member(listing, ranks[right++]);
+    return right == guess.count;
+}
+
+/* Open MPI searches the world from its start for each member, which takes the square of a large job.
+ * Members are mostly evenly spaced, though, and a guess is checked within a small group. */
+static void guess_members(struct listing *listing, int size)
+{
+    int world_size = 0, own_rank = 0, own_position = 0;
+    mpi.Group_size(listing->world, &world_size);
+    mpi.Group_rank(listing->world, &own_rank);
+    mpi.Group_rank(listing->group, &own_position);
+    struct store_range guess = {own_rank - own_position, 1, 1};
+    while (listing->listed < size) {
+        guess.count = MIN(guess.count, size - listing->listed);
+        bool is_right = confirm_members(listing, guess, world_size);
+        if (!is_right)
+            look_up_members(listing, 1);
+        const struct store_range *last = &listing->ranges[listing->count - 1];
+        int stride = last->stride ? last->stride : 1;
+        guess = (struct store_range){last->first + last->count * stride,
+                                     is_right ? MIN(2 * guess.count, BATCH) : 1, stride};
+    }
+}
+
 uint32_t mpi_list_members(mpi_word group, int size, struct store_range *ranges)
 {
-    enum { BATCH = 128 };
-    mpi_word world;
-    uint32_t count = 0;
-    bool known = mpi_world_group(&world);
-    for (int start = 0; known && start < size; start += BATCH) {
-        int ranks[BATCH], translated[BATCH], batch = MIN(BATCH, size - start);
-        for (int i = 0; i < batch; i++)
-            ranks[i] = start + i;
-        mpi.Group_translate_ranks(group, batch, ranks, world, translated);
-        for (int i = 0; i < batch; i++) {
-            int rank = MAX(translated[i], -1);
-            struct store_range *last = count ? &ranges[count - 1] : NULL;
-            if (last && last->count == 1)
-                last->stride = rank - last->first;
-            if (last && rank == last->first + last->count * last->stride)
-                last->count++;
-            else
-                ranges[count++] = (struct store_range){rank, 1, 0};
-        }
-    }
-    if (known)
-        mpi.Group_free(&world);
-    return count;
+    struct listing listing = {group, .ranges = ranges};
+    if (!mpi_world_group(&listing.world))
+        return 0;
+    if (mpi.abi.kind == MPI_ABI_OPEN_MPI)
+        guess_members(&listing, size);
+    while (listing.listed < size)
+        look_up_members(&listing, MIN(BATCH, size - listing.listed));
+    mpi.Group_free(&listing.world);
+    return listing.count;
 }
 
 static uint32_t define(mpi_word group)

@@ -48,6 +48,7 @@ struct mpi_abi {
     X(Group_size, mpi_word group, int *size)                                                   \
     X(Group_translate_ranks, mpi_word from, int count, const int *ranks, mpi_word to,          \
       int *translated)                                                                         \
+    X(Group_incl, mpi_word group, int count, const int *ranks, mpi_word *made)                 \
     X(Group_free, mpi_word *group)                                                             \
     X(Topo_test, mpi_word comm, int *kind)                                                     \
     X(Cartdim_get, mpi_word comm, int *dimensions)                                             \

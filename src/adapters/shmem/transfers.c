@@ -160,25 +160,32 @@ ALWAYS_INLINE void begin_transfer(struct shmem_call *call, unsigned kind)
 
 void shmem_before_transfer(struct shmem_call *call){BY_SHAPE(begin_transfer, call)}
 
-/* The list of the thread's records is in its stream too, and so ends with it. */
-COLD static struct store_partners *add_partners(struct rt_thread *thread, int pe)
+/* In two levels, so that a thread with few partners has a short list, however large the job is. */
+enum { RECORDS_PER_LIST = 128, PES_PER_LIST = RECORDS_PER_LIST * STORE_PARTNERS_PER_RECORD };
+
+/* The lists of the thread's records are in its stream too, and so end with it. */
+static void *add_list(struct rt_thread *thread, size_t count)
 {
-    size_t index = (size_t)pe / STORE_PARTNERS_PER_RECORD,
-           count = (size_t)shmem.pes / STORE_PARTNERS_PER_RECORD + 1;
-    uint64_t mask = rt_block_signals();
-    struct store_partners **list =
-        thread->partners ? NULL
-                         : store_begin(&thread->stream, STORE_PADDING, (1 + count) * sizeof *list);
-    if (list) {
+    void **list = store_begin(&thread->stream, STORE_PADDING, (1 + count) * sizeof *list);
+    if (list)
         store_commit(&thread->stream, list);
-        thread->partners = list + 1; /* after the head */
-    }
+    return list ? list + 1 : NULL; /* after the head */
+}
+
+COLD static struct store_partners *add_partners(struct rt_thread *thread, unsigned pe)
+{
+    uint64_t mask = rt_block_signals();
+    if (!thread->partners)
+        thread->partners = add_list(thread, (size_t)shmem.pes / PES_PER_LIST + 1);
+    struct store_partners ***list = thread->partners ? &thread->partners[pe / PES_PER_LIST] : NULL;
+    if (list && !*list)
+        *list = add_list(thread, RECORDS_PER_LIST);
     struct store_partners *record =
-        thread->partners ? store_begin(&thread->stream, STORE_PARTNERS, sizeof *record) : NULL;
+        list && *list ? store_begin(&thread->stream, STORE_PARTNERS, sizeof *record) : NULL;
     if (record) {
-        record->first = (int32_t)(index * STORE_PARTNERS_PER_RECORD);
+        record->first = (int32_t)(pe - pe % STORE_PARTNERS_PER_RECORD);
         store_commit(&thread->stream, record);
-        thread->partners[index] = record;
+        (*list)[pe % PES_PER_LIST / STORE_PARTNERS_PER_RECORD] = record;
     } else {
         rt_thread_lost(thread, thread->stream.error);
     }
@@ -189,9 +196,11 @@ COLD static struct store_partners *add_partners(struct rt_thread *thread, int pe
 ALWAYS_INLINE void count_partner(struct rt_thread *thread, unsigned pe, int64_t sent,
                                  int64_t received)
 {
+    struct store_partners **list =
+        LIKELY(thread->partners) ? thread->partners[pe / PES_PER_LIST] : NULL;
     struct store_partners *record =
-        LIKELY(thread->partners) ? thread->partners[pe / STORE_PARTNERS_PER_RECORD] : NULL;
-    if (UNLIKELY(!record) && !(record = add_partners(thread, (int)pe)))
+        LIKELY(list) ? list[pe % PES_PER_LIST / STORE_PARTNERS_PER_RECORD] : NULL;
+    if (UNLIKELY(!record) && !(record = add_partners(thread, pe)))
         return;
     struct store_partner *partner = &record->ranks[pe % STORE_PARTNERS_PER_RECORD];
     partner->transfers++;

@@ -1,6 +1,8 @@
 /* Time in MPI that is not the fault of an imbalance. */
 #include "analysis/findings/inquiry.h"
 
+#include "model/rows.h"
+
 #include <math.h>
 
 /* Below both, a call's time is mostly latency. */
@@ -134,8 +136,9 @@ static void propose_from_profile(struct inquiry *inquiry, double explained_s)
     struct finding *finding = &inquiry_propose(inquiry, kind, seconds)->finding;
     finding->symptom = call;
     finding->cause = (struct spot){call.path, call.site};
-    ARRAY_EACH (time, balance->ranks)
-        rank_set_add(&finding->cause.ranks, time->rank, time->rank);
+    ARRAY_EACH (i, balance->by_rank)
+        rank_set_add(&finding->cause.ranks, balance->ranks.items[*i].rank,
+                     balance->ranks.items[*i].rank);
 }
 
 /* The ranks that make a call, with their mean time in it apart from waiting. */
@@ -153,14 +156,14 @@ static struct spot spot_of_call(const struct inquiry *inquiry, uint32_t path)
     ARRAY_EACH (location, run->locations) {
         if (!rank_set_has(&spot.ranks, run->processes.items[location->process].rank))
             continue;
-        ARRAY_EACH (row, location->rows) {
+        ROWS_EACH (row, location) {
             spot.visits += row->path == path ? (double)row->visits / count : 0;
             if (row->path == path && row->exclusive_s > longest_s) {
                 longest_s = row->exclusive_s;
                 spot.site = row->site;
             }
         }
-        ARRAY_EACH (value, location->values)
+        VALUES_EACH (value, location)
             if (value->path == path && value->metric <= STORE_BYTES_WRITTEN)
                 spot.bytes += value->sum / count;
     }

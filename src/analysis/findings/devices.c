@@ -2,6 +2,8 @@
  * gains no more than the one that loses most. */
 #include "analysis/findings/inquiry.h"
 
+#include "model/rows.h"
+
 #include <math.h>
 
 /* A launch costs a host some microseconds, and the device as much again. */
@@ -101,6 +103,22 @@ static void find_losses(const struct inquiry *inquiry, const struct losses *loss
     }
 }
 
+/* A rank's mean seconds and visits on a path. */
+static struct spot mean_on(const struct run *run, const struct rank_set *ranks, uint32_t path)
+{
+    struct spot sum = {path};
+    ARRAY_EACH (location, run->locations) {
+        if (!rank_set_has(ranks, run->processes.items[location->process].rank))
+            continue;
+        ROWS_EACH (row, location) {
+            sum.seconds += row->path == path ? row->exclusive_s : 0;
+            sum.visits += row->path == path ? (double)row->visits : 0;
+        }
+    }
+    double count = (double)MAX(rank_set_size(ranks), 1);
+    return (struct spot){path, .seconds = sum.seconds / count, .visits = sum.visits / count};
+}
+
 /* The spot's ranks and figures, from the rows on its path. */
 static struct spot spot_on(const struct inquiry *inquiry, uint32_t path)
 {
@@ -109,10 +127,10 @@ static struct spot spot_on(const struct inquiry *inquiry, uint32_t path)
     AUTO_FREE double *by_process = allocate(run->processes.count, sizeof *by_process);
     struct spot spot = {path};
     double longest_s = 0;
-    ARRAY_EACH (location, run->locations)
-        ARRAY_EACH (row, location->rows) {
-            if (!is_judged(inquiry, &run->processes.items[location->process]))
-                continue;
+    ARRAY_EACH (location, run->locations) {
+        if (!is_judged(inquiry, &run->processes.items[location->process]))
+            continue;
+        ROWS_EACH (row, location) {
             by_process[location->process] += row->path == path ? row->exclusive_s : 0;
             bool is_call = row->path == (region_is_on_device(run_path_region(run, path))
                                              ? run->paths.items[path].parent
@@ -122,12 +140,9 @@ static struct spot spot_on(const struct inquiry *inquiry, uint32_t path)
                 spot.site = row->site;
             }
         }
+    }
     spot_take_ranks(&spot, run, by_process);
-    ARRAY_EACH (location, run->locations)
-        if (rank_set_has(&spot.ranks, run->processes.items[location->process].rank))
-            ARRAY_EACH (row, location->rows)
-                spot.visits += row->path == path ? (double)row->visits : 0;
-    spot.visits /= (double)MAX(rank_set_size(&spot.ranks), 1);
+    spot.visits = mean_on(run, &spot.ranks, path).visits;
     spot.bytes = transferred_bytes(run, totals) * spot.visits / (double)MAX(totals->visits, 1);
     return spot;
 }
@@ -255,16 +270,6 @@ static void propose_idleness(struct inquiry *inquiry, const struct losses *losse
                                          &finding->waiting_s, &finding->wait);
 }
 
-static double mean_on(const struct run *run, const struct rank_set *ranks, uint32_t path)
-{
-    double seconds = 0;
-    ARRAY_EACH (location, run->locations)
-        if (rank_set_has(ranks, run->processes.items[location->process].rank))
-            ARRAY_EACH (row, location->rows)
-                seconds += row->path == path ? row->exclusive_s : 0;
-    return seconds / (double)MAX(rank_set_size(ranks), 1);
-}
-
 /* Ranks that wait for their devices unevenly have uneven work there. */
 static void pass_imbalance_to_device(const struct inquiry *inquiry, struct candidate *candidate)
 {
@@ -285,8 +290,8 @@ static void pass_imbalance_to_device(const struct inquiry *inquiry, struct candi
     if (!worst)
         return;
     finding->cause.path = worst;
-    finding->cause.seconds = mean_on(run, &finding->cause.ranks, worst);
-    finding->others.seconds = mean_on(run, &finding->others.ranks, worst);
+    finding->cause.seconds = mean_on(run, &finding->cause.ranks, worst).seconds;
+    finding->others.seconds = mean_on(run, &finding->others.ranks, worst).seconds;
     finding->explanation = (struct explanation){0};
     finding->ratio_error = 0;
     uint32_t region = run->paths.items[worst].region;

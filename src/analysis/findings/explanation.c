@@ -1,6 +1,8 @@
 /* Tells more work from slower hardware, as far as there is evidence. */
 #include "analysis/findings/inquiry.h"
 
+#include "model/rows.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -32,7 +34,7 @@ static bool is_member(const struct comparison *comparison, uint32_t path)
 static void add_rows(struct comparison *comparison, int side)
 {
     const struct run *run = comparison->inquiry->run;
-    ARRAY_EACH (row, comparison->threads[side]->rows) {
+    ROWS_EACH (row, comparison->threads[side]) {
         uint32_t region = answerable_region(comparison->inquiry, row->path);
         if (region == NOT_WORK)
             continue;
@@ -66,7 +68,7 @@ static struct explanation by_counters(const struct comparison *comparison)
     const struct run *run = comparison->inquiry->run;
     AUTO_FREE double(*sums)[2] = allocate(run->metrics.count, sizeof *sums);
     for (int side = BUSY; side <= IDLE; side++)
-        ARRAY_EACH (value, comparison->threads[side]->values)
+        VALUES_EACH (value, comparison->threads[side])
             sums[value->metric][side] += is_member(comparison, value->path) ? value->sum : 0;
     struct explanation found = {0};
     for (uint32_t metric = 0; metric < run->metrics.count; metric++) {

@@ -1,6 +1,8 @@
 /* Time in the POSIX and stdio calls that --io records. MPI-IO is judged with the rest of MPI. */
 #include "analysis/findings/inquiry.h"
 
+#include "model/rows.h"
+
 #include <math.h>
 #include <string.h>
 

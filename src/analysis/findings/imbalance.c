@@ -60,11 +60,11 @@ static void part_ranks(const struct balance *balance, const struct load *pattern
 {
     double counts[2] = {0};
     struct spot *sides[] = {&finding->others, &finding->cause};
-    for (size_t i = 0; i < balance->ranks.count; i++) {
-        bool is_busy = excess_at(pattern, i) > excess_of(pattern) / 2;
-        int rank = balance->ranks.items[i].rank;
+    ARRAY_EACH (i, balance->by_rank) {
+        bool is_busy = excess_at(pattern, *i) > excess_of(pattern) / 2;
+        int rank = balance->ranks.items[*i].rank;
         rank_set_add(&sides[is_busy]->ranks, rank, rank);
-        sides[is_busy]->seconds += shown->seconds[i];
+        sides[is_busy]->seconds += shown->seconds[*i];
         counts[is_busy]++;
     }
     for (int side = 0; side < 2; side++)

@@ -1,5 +1,7 @@
 #include "analysis/findings/loads.h"
 
+#include "model/rows.h"
+
 #include <math.h>
 
 enum { MOST_COLUMNS = 48 };
@@ -26,15 +28,16 @@ static void rank_work_free(struct rank_work *work)
 static void add_thread(struct rank_work *work, const struct inquiry *inquiry,
                        const struct location *thread)
 {
-    ARRAY_EACH (row, thread->rows) {
+    ROWS_EACH (row, thread) {
         if (answerable_region(inquiry, row->path) == NOT_WORK || !(row->exclusive_s > 0))
             continue;
         uint32_t path = inquiry->answerable[row->path];
         if (!work->by_path[path])
-            ARRAY_PUSH(work->paths, path);
-        work->by_path[path] = fmax(work->by_path[path], work->own[path] += row->exclusive_s);
+            *ARRAY_APPEND(work->paths) = path;
+        work->own[path] += row->exclusive_s;
+        work->by_path[path] = MAX(work->by_path[path], work->own[path]);
     }
-    ARRAY_EACH (row, thread->rows)
+    ROWS_EACH (row, thread)
         if (inquiry->answerable[row->path] != NOT_WORK)
             work->own[inquiry->answerable[row->path]] = 0;
 }
@@ -104,11 +107,11 @@ void gather_loads(const struct inquiry *inquiry, struct loads *loads)
         ARRAY_PUSH(loads->regions, (struct load){order[i], columns[order[i]]});
     }
     AUTO_RANK_WORK work = rank_work_new(run);
-    for (size_t i = 0; i < loads->rank_count; i++) {
-        read_rank(&work, inquiry, i);
+    ARRAY_EACH (i, balance->by_rank) {
+        read_rank(&work, inquiry, *i);
         ARRAY_EACH (path, work.paths)
             if (columns[run->paths.items[*path].region])
-                columns[run->paths.items[*path].region][i] += work.by_path[*path];
+                columns[run->paths.items[*path].region][*i] += work.by_path[*path];
     }
     ARRAY_EACH (load, loads->regions)
         load_summarise(load, loads->rank_count);
@@ -130,10 +133,10 @@ struct load load_of_subtree(const struct inquiry *inquiry, uint32_t top)
         inside[path] = path == top || inside[run->paths.items[path].parent];
     struct load load = {.seconds = allocate(count, sizeof(double))};
     AUTO_RANK_WORK work = rank_work_new(run);
-    for (size_t i = 0; i < count; i++) {
-        read_rank(&work, inquiry, i);
+    ARRAY_EACH (i, inquiry->analysis->balance.by_rank) {
+        read_rank(&work, inquiry, *i);
         ARRAY_EACH (path, work.paths)
-            load.seconds[i] += inside[*path] ? work.by_path[*path] : 0;
+            load.seconds[*i] += inside[*path] ? work.by_path[*path] : 0;
     }
     return load;
 }

@@ -2,6 +2,8 @@
 #include "analysis/counts.h"
 #include "analysis/findings/inquiry.h"
 
+#include "model/rows.h"
+
 #include <math.h>
 
 static double lost_share(const struct counts *counts, uint32_t region,
@@ -38,7 +40,7 @@ static double *region_times(const struct inquiry *inquiry, uint32_t region)
     double *times = allocate(run->processes.count, sizeof *times);
     ARRAY_EACH (location, run->locations) {
         double seconds = 0;
-        ARRAY_EACH (row, location->rows)
+        ROWS_EACH (row, location)
             if (run->paths.items[row->path].region == region && profile_covers(profile, row->path))
                 seconds += row->exclusive_s - row->off_cpu_s;
         if (profile_includes(profile, &run->processes.items[location->process]))

@@ -1,6 +1,8 @@
 /* Finds the calls, code and ranks that hold most of some time. */
 #include "analysis/findings/inquiry.h"
 
+#include "model/rows.h"
+
 #include <math.h>
 
 void spot_take_ranks(struct spot *spot, const struct run *run, const double *by_process)
@@ -71,7 +73,7 @@ struct spot spot_of_longest_call(const struct inquiry *inquiry, const struct ran
     AUTO_MAP index = {0};
     AUTO_ARRAY(struct spot) calls = {0};
     struct spot longest = {.seconds = time->early_s};
-    ARRAY_EACH (row, time->thread->rows) {
+    ROWS_EACH (row, time->thread) {
         if (thread_state_on(&inquiry->analysis->profile, row->path) != THREAD_IN_MPI)
             continue;
         uint32_t key[] = {row->path, row->site};
@@ -82,7 +84,7 @@ struct spot spot_of_longest_call(const struct inquiry *inquiry, const struct ran
         if (call->seconds > longest.seconds)
             longest = *call;
     }
-    ARRAY_EACH (value, time->thread->values)
+    VALUES_EACH (value, time->thread)
         if (value->path == longest.path && value->site == longest.site &&
             value->metric <= STORE_BYTES_WRITTEN)
             longest.bytes += value->sum;

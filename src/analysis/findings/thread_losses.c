@@ -1,6 +1,8 @@
 /* What keeps the threads of a process from working: serial parts, uneven work and locks. */
 #include "analysis/findings/inquiry.h"
 
+#include "model/rows.h"
+
 #include <math.h>
 
 #define MOST_OF_IT 0.7
@@ -12,14 +14,14 @@
 static double time_on(const struct location *thread, uint32_t path)
 {
     double seconds = 0;
-    ARRAY_EACH (row, thread->rows)
+    ROWS_EACH (row, thread)
         seconds += row->path == path ? row->exclusive_s : 0;
     return seconds;
 }
 
 static bool has_been_on(const struct location *thread, uint32_t path)
 {
-    ARRAY_EACH (row, thread->rows)
+    ROWS_EACH (row, thread)
         if (row->path == path)
             return true;
     return false;
@@ -58,8 +60,9 @@ static struct waiters find_waiters(const struct inquiry *inquiry, uint32_t call)
     spot_take_ranks(&waiters.spot, run, by_process);
     waiters.spot.seconds = inquiry->analysis->profile.paths[call].exclusive_s;
     longest_s = 0;
-    for (size_t i = 0; waiters.longest && i < waiters.longest->rows.count; i++) {
-        const struct row *row = &waiters.longest->rows.items[i];
+    if (!waiters.longest)
+        return waiters;
+    ROWS_EACH (row, waiters.longest) {
         if (row->path == call && row->exclusive_s > longest_s) {
             longest_s = row->exclusive_s;
             waiters.spot.site = row->site;

@@ -1,5 +1,6 @@
 /* Sorts the samples into binaries and functions, and has the hot ones examined. */
 #include "analysis/loops/examine.h"
+#include "model/rows.h"
 
 #include "base/text.h"
 #include "model/loops/nest.h"
@@ -27,6 +28,7 @@ static spot_list gather_spots(struct loops *loops)
         if (!profile_includes(loops->profile, &run->processes.items[location->process]))
             continue;
         loops->cpu_s += location->sampled_cpu_s;
+        location_note_visit(location);
         ARRAY_EACH (spot, location->spots) {
             uint64_t key[] = {spot->module, spot->address, spot->in_library};
             MAP_ITEM(

@@ -1,6 +1,7 @@
 #include "model/trace/forecast.h"
 
 #include "model/roles.h"
+#include "model/rows.h"
 
 #include <math.h>
 
@@ -52,7 +53,7 @@ static struct amounts of_location(const struct run *run, const struct location *
                                   const double *others, double *region_bytes)
 {
     struct amounts sum = {0};
-    ARRAY_EACH (row, location->rows) {
+    ROWS_EACH (row, location) {
         uint32_t region = run->paths.items[row->path].region;
         double visits = (double)row->visits;
         if (!row->visits)
@@ -64,7 +65,7 @@ static struct amounts of_location(const struct run *run, const struct location *
         sum = (struct amounts){sum.steps + 2 * visits, sum.others + others[region] * visits,
                                sum.bytes + bytes};
     }
-    ARRAY_EACH (value, location->values) {
+    VALUES_EACH (value, location) {
         if (!value->bucket && value->metric <= STORE_BYTES_RECEIVED)
             continue;
         sum.others += (double)value->count;

@@ -37,11 +37,6 @@ static void free_trace(struct trace_source *source)
 void stored_start_trace(struct stored_run *stored)
 {
     const struct stored_file *files = stored->files, *end = files + stored->file_count;
-    bool is_traced = false;
-    for (const struct stored_file *file = files; file < end; file++)
-        is_traced |= file->reader.header.trace.limit != 0;
-    if (!is_traced)
-        return;
     struct stored_trace *trace = stored->trace = allocate(1, sizeof *trace);
     *trace = (struct stored_trace){{stored_trace_open, free_trace}, stored->run};
     stored->run->trace = &trace->source;

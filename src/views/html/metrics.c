@@ -2,6 +2,7 @@
 #include "views/html/parts.h"
 
 #include "model/measure.h"
+#include "model/rows.h"
 
 #include <string.h>
 
@@ -65,13 +66,13 @@ static void add_profile(struct column_sums *columns, const struct places *places
 {
     for (size_t i = 0; i < run->locations.count; i++) {
         uint32_t place = places->of_location[i];
-        ARRAY_EACH (row, run->locations.items[i].rows) {
+        ROWS_EACH (row, &run->locations.items[i]) {
             add(&columns[location_is_thread(&run->locations.items[i]) ? TIME : DEVICE_TIME],
                 row->path, place, row->exclusive_s);
             add(&columns[VISITS], row->path, place, (double)row->visits);
             add(&columns[OFF_CPU], row->path, place, row->off_cpu_s);
         }
-        ARRAY_EACH (value, run->locations.items[i].values)
+        VALUES_EACH (value, &run->locations.items[i])
             add(&columns[FIRST_METRIC + value->metric], value->path, place, value->sum);
     }
 }

@@ -1,6 +1,7 @@
 #include "views/html/parts.h"
 
 #include "model/streams.h"
+#include "model/rows.h"
 
 #include <math.h>
 
@@ -87,9 +88,9 @@ static void add_slices(struct shares *shares, const struct location *location, d
         const struct slice *slice = &location->slices.items[i];
         double start_s = location->slice_origin_s + location->slice_width_s * (double)i;
         double first = (start_s - from_s) / width_s, length = location->slice_width_s / width_s;
-        for (int column = (int)fmin(fmax(first, 0), TIME_COLUMNS);
+        for (int column = first > 0 ? (int)MIN(first, TIME_COLUMNS) : 0;
              column < TIME_COLUMNS && column < first + length; column++) {
-            double part = (fmin(first + length, column + 1) - fmax(first, column)) / length;
+            double part = (MIN(first + length, column + 1) - MAX(first, column)) / length;
             shares->mpi_s[column] += part * slice->mpi_s;
             shares->all_s[column] += part * (slice->mpi_s + slice->computing_s);
         }
@@ -104,10 +105,11 @@ void put_places(json out, const struct places *places, const struct run *run)
         until_s = has_mpi_slices(location) ? fmax(until_s, sliced_until_s(location)) : until_s;
     }
     AUTO_FREE struct shares *shares = allocate(places->list.count, sizeof *shares);
-    for (size_t i = 0; i < run->locations.count && from_s < until_s; i++)
+    for (size_t i = 0; i < run->locations.count && from_s < until_s; i++) {
         if (places->of_location[i] != MAP_ABSENT && has_mpi_slices(&run->locations.items[i]))
             add_slices(&shares[places->of_location[i]], &run->locations.items[i], from_s,
                        (until_s - from_s) / TIME_COLUMNS);
+    }
     json_number(out, "shares_from_s", fmin(from_s, until_s));
     json_number(out, "shares_until_s", until_s);
     AUTO_FREE char **streams = allocate(places->list.count + 1, sizeof *streams);

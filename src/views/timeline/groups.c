@@ -3,6 +3,8 @@
  * the next, so an outlier gets a group of its own. */
 #include "views/timeline/columns.h"
 
+#include "model/rows.h"
+
 #include <math.h>
 
 enum {
@@ -35,7 +37,7 @@ static uint8_t *choose_traits(const struct run *run)
     for (uint32_t region = 0; region < run->regions.count; region++)
         regions[region].key = region;
     ARRAY_EACH (location, run->locations)
-        ARRAY_EACH (row, location->rows)
+        ROWS_EACH (row, location)
             regions[run->paths.items[row->path].region].amount += row->exclusive_s;
     qsort(regions, run->regions.count, sizeof *regions, total_by_falling_amount);
     uint8_t *traits = allocate(run->regions.count, 1);

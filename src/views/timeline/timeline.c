@@ -6,6 +6,7 @@
 #include "model/trace/extent.h"
 #include "views/timeline/crew.h"
 #include "views/timeline/stretches.h"
+#include "model/rows.h"
 
 #include <math.h>
 
@@ -123,9 +124,9 @@ static void classify_paths(struct timeline *timeline)
     timeline->is_measured = allocate(run->paths.count, sizeof(bool));
     timeline->runs_own_code = allocate(run->paths.count, sizeof(bool));
     timeline->runs_own_code[ROOT_PATH] = true;
-    ARRAY_EACH (location, run->locations)
-        ARRAY_EACH (row, location->rows)
-            timeline->is_measured[row->path] |= run->trace && !row->sampled && row->visits;
+    for (size_t i = 0; run->trace && i < run->locations.count; i++)
+        ROWS_EACH (row, &run->locations.items[i])
+            timeline->is_measured[row->path] |= !row->sampled && row->visits;
     for (uint32_t path = 1; path < run->paths.count; path++) {
         const struct region *region = run_path_region(run, path);
         timeline->runs_own_code[path] =
