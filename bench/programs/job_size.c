@@ -31,13 +31,34 @@ static void make_from_group(int first, int last, int stride)
     MPI_Group_free(&world);
 }
 
-static void self(long i) { exchange(0); }
-static void neighbour(long i) { exchange(1); }
-static void many_peers(long i) { exchange((int)(i * 7919 % size)); }
-static void allreduce(long i) { MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); }
-static void alltoall(long i) { MPI_Alltoall(out, 1, MPI_INT, in, 1, MPI_INT, MPI_COMM_WORLD); }
-static void group_of_two(long i) { make_from_group(rank & ~1, rank | 1, 1); }
-static void group_of_half(long i) { make_from_group(rank % 2, size - 1, 2); }
+static void self(long i)
+{
+    exchange(0);
+}
+static void neighbour(long i)
+{
+    exchange(1);
+}
+static void many_peers(long i)
+{
+    exchange((int)(i * 7919 % size));
+}
+static void allreduce(long i)
+{
+    MPI_Allreduce(out, in, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+}
+static void alltoall(long i)
+{
+    MPI_Alltoall(out, 1, MPI_INT, in, 1, MPI_INT, MPI_COMM_WORLD);
+}
+static void group_of_two(long i)
+{
+    make_from_group(rank & ~1, rank | 1, 1);
+}
+static void group_of_half(long i)
+{
+    make_from_group(rank % 2, size - 1, 2);
+}
 
 static void gatherv(long i)
 {
@@ -68,7 +89,10 @@ static void split(long i)
     MPI_Comm_free(&made);
 }
 
-#define KIND(name) {#name, name}
+#define KIND(name)  \
+    {               \
+#name, name \
+    }
 static const struct kind {
     const char *name;
     void (*call)(long i);

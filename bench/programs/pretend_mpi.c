@@ -1,5 +1,5 @@
-/* Stands in for Open MPI and its OpenSHMEM in one process, which it tells that it is the last rank of
- * PRETEND_SIZE. Nothing is sent, and no call of the program's costs more in a larger job.
+/* Stands in for Open MPI and its OpenSHMEM in one process, which it tells that it is the last rank
+ * of PRETEND_SIZE. Nothing is sent, and no call of the program's costs more in a larger job.
  *
  * `pretend_steps` counts the work that Open MPI would do for a tool's questions, which come by the
  * PMPI names: one step for a call, and one for each member that it would look at. */

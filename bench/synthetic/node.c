@@ -37,7 +37,7 @@ void *stamped(const struct node *node, struct store_stream *stream, void *record
 }
 
 void *append(const struct node *node, struct store_stream *stream, enum store_type type,
-                    const void *fields, size_t fields_size, size_t size)
+             const void *fields, size_t fields_size, size_t size)
 {
     uint32_t *record = stamped(node, stream, store_begin(stream, type, size));
     memcpy(record + 1, (const uint32_t *)fields + 1, fields_size - sizeof *record);
@@ -62,7 +62,8 @@ void node_add_launch(const struct node *node, int64_t end, int wait_status)
 {
     struct store_stream stream;
     store_stream_open(&stream, &node->file);
-    struct store_launch launch = {.rank = -1, .wait_status = wait_status,
+    struct store_launch launch = {.rank = -1,
+                                  .wait_status = wait_status,
                                   .started = FIRST_TICK,
                                   .alive = ticks_at(node, end),
                                   .ended = ticks_at(node, end)};

@@ -105,8 +105,8 @@ static void add_to_windows(const struct location *thread, double start_s, double
             (last ? slice->computing_s + slice->mpi_s : thread->slice_width_s) / width_s;
         for (int window = from > 0 ? (int)MIN(from, WINDOWS) : 0;
              window < WINDOWS && window < from + length; window++)
-            computing[window] += slice->computing_s *
-                                 (MIN(from + length, window + 1) - MAX(from, window)) / length;
+            computing[window] +=
+                slice->computing_s * (MIN(from + length, window + 1) - MAX(from, window)) / length;
     }
 }
 
@@ -116,7 +116,7 @@ static void follow_over_time(struct balance *balance, double start_s, double end
     size_t count = balance->ranks.count;
     AUTO_FREE double(*computing)[WINDOWS] = allocate(count, sizeof *computing);
     ARRAY_EACH (i, balance->by_rank) {
-location_note_visit(balance->ranks.items[*i].thread);
+        location_note_visit(balance->ranks.items[*i].thread);
         add_to_windows(balance->ranks.items[*i].thread, start_s, width_s, computing[*i]);
     }
     size_t leader = 0;

@@ -264,10 +264,12 @@ static struct error *take_part(char **words, const struct transport *transport)
     CLEANUP(request_free) struct request request = {0};
     TRY(read_options(&request));
     AUTO_RUN *run = NULL;
-    struct read_options reading = {true, settings.salvage, settings.keep_clocks,
+    struct read_options reading = {true,
+                                   settings.salvage,
+                                   settings.keep_clocks,
                                    .for_analysis = true,
                                    .only_reported = !settings.from && !settings.until,
- .counted = settings.ranks ? &request.ranks : NULL};
+                                   .counted = settings.ranks ? &request.ranks : NULL};
     struct transport analysers;
     TRY(open_together(words[0], reading, transport, &run, &analysers));
     if (!run)
@@ -277,7 +279,8 @@ static struct error *take_part(char **words, const struct transport *transport)
                          run->directory, run->metrics.items[run_measure(run)].name);
     TRY(ask(&request, run));
     if (settings.format == FORMAT_HTML)
-        return page_to_file(settings.output, run, &analysers, &request.question, settings.no_source);
+        return page_to_file(settings.output, run, &analysers, &request.question,
+                            settings.no_source);
     FILE *out = NULL;
     if (!transport->index)
         TRY(output_open(settings.output, &out));

@@ -133,9 +133,12 @@ struct error *launch_open_staged(struct launch *launch, const struct run_directo
 {
     *launch = (struct launch){0};
     int rank = directory->seat.rank;
-    struct store_stage_request request = {
-        directory->path, copier, clock, launcher_step(environ), rank >= 0 ? launcher_job(environ) : 0,
-        rank};
+    struct store_stage_request request = {directory->path,
+                                          copier,
+                                          clock,
+                                          launcher_step(environ),
+                                          rank >= 0 ? launcher_job(environ) : 0,
+                                          rank};
     AUTO_FREE char *here = getcwd(NULL, 0);
     return begin(launch, store_file_open_staged(&launch->file, staging, &request), directory->path,
                  rank, run_directory_is_first(directory), &(struct launched){words, environ, here});

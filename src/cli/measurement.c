@@ -143,7 +143,8 @@ struct error *measurement_run(struct measurement *measurement, char **words,
     struct error *error =
         selection_prepare(selection, directory->path, settings->program ?: program_subject(words));
     if (!error)
-        error = launch_open_staged(&launch, directory, settings->clock, settings->staging, measurement->copier, words);
+        error = launch_open_staged(&launch, directory, settings->clock, settings->staging,
+                                   measurement->copier, words);
     if (!error) {
         launch.program = settings->program;
         store_parameters(&measurement->parameters, &launch.stream);

@@ -136,9 +136,10 @@ static struct error *take_part(char **words, const struct transport *transport)
         TRY(error_wrap(rank_set_parse(&chosen, settings.ranks), "--rank"));
 
     AUTO_RUN *run = NULL;
-    struct read_options reading = {settings.format == FORMAT_HTML, settings.salvage,
-                                   settings.keep_clocks, .for_analysis = true, .only_reported = true,
- .counted = settings.ranks ? &chosen : NULL};
+    struct read_options reading = {
+        settings.format == FORMAT_HTML, settings.salvage,
+        settings.keep_clocks,           .for_analysis = true,
+        .only_reported = true,          .counted = settings.ranks ? &chosen : NULL};
     struct transport analysers;
     TRY(open_together(words[0], reading, transport, &run, &analysers));
     if (!run)
@@ -184,16 +185,17 @@ const struct command report_command = {
     .name = "report",
     .arguments = "[OPTIONS] [RUN]",
     .summary = "Show where a run's time went",
-    .description = "RUN is a directory that `stave run` wrote; the default is the latest one here. "
-                   "The run may\n"
-                   "have crashed, or still be going. Under a launcher, the processes share the reading.\n\n"
-                   "Examples:\n"
-                   "  stave report\n"
-                   "  stave report stave-lmp-001 --view tree --rank 0\n"
-                   "  stave report --function 'MPI_Send'\n"
-                   "  stave report --format html -o report.html\n"
-                   "  stave report --format json -o profile.json\n"
-                   "  mpirun -n 8 stave report big-run",
+    .description =
+        "RUN is a directory that `stave run` wrote; the default is the latest one here. "
+        "The run may\n"
+        "have crashed, or still be going. Under a launcher, the processes share the reading.\n\n"
+        "Examples:\n"
+        "  stave report\n"
+        "  stave report stave-lmp-001 --view tree --rank 0\n"
+        "  stave report --function 'MPI_Send'\n"
+        "  stave report --format html -o report.html\n"
+        "  stave report --format json -o profile.json\n"
+        "  mpirun -n 8 stave report big-run",
     .options = options,
     .settings = &settings,
     .execute = execute,

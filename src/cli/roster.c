@@ -11,8 +11,9 @@ static bool keeps_list(const struct run_directory *directory)
 {
     const struct rank_set *ranks = &directory->measured;
     int rank = directory->seat.rank;
-    return rank <= 0 || (ranks->spans.count && (rank == ranks->spans.items[0].first ||
-                                                rank == ranks->spans.items[ranks->spans.count - 1].last));
+    return rank <= 0 ||
+           (ranks->spans.count && (rank == ranks->spans.items[0].first ||
+                                   rank == ranks->spans.items[ranks->spans.count - 1].last));
 }
 
 /* Slurm writes names such as rack[1-2]n[01-08,12]. */

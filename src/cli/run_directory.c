@@ -55,7 +55,8 @@ static bool take_seat(const char *directory, const struct identity *identity, in
     int fd = open_job_file(directory);
     struct identity found = {0};
     bool taken = pread(fd, found.line, STORE_SUMMARY_BYTE, 0) == STORE_SUMMARY_BYTE &&
-                 !strcmp(found.line, identity->line) && byte_at(fd, STORE_FIRST_SEAT + rank) == FREE &&
+                 !strcmp(found.line, identity->line) &&
+                 byte_at(fd, STORE_FIRST_SEAT + rank) == FREE &&
                  put_byte(fd, STORE_FIRST_SEAT + rank, RUNNING);
     if (fd >= 0)
         close(fd);
@@ -85,8 +86,8 @@ static int claim(const char *directory, const struct identity *identity)
     if (fd < 0)
         return errno;
     int error = write(fd, identity->line, STORE_SUMMARY_BYTE) == STORE_SUMMARY_BYTE ? 0
-                : errno                                                 ? errno
-                                                                        : ENOSPC;
+                : errno                                                             ? errno
+                                                                                    : ENOSPC;
     if (close(fd) && !error)
         error = errno;
     if (!error && link(draft, path) && errno != EEXIST)
@@ -248,7 +249,8 @@ bool run_directory_leave(const struct run_directory *directory, bool failed)
         if (fd < 0)
             return run_directory_is_first(directory);
         put_byte(fd, STORE_FIRST_SEAT + MAX(directory->seat.rank, 0), DONE);
-        bool due = byte_at(fd, STORE_SUMMARY_BYTE) != REPORTED && (failed || !count_seats(fd, RUNNING));
+        bool due =
+            byte_at(fd, STORE_SUMMARY_BYTE) != REPORTED && (failed || !count_seats(fd, RUNNING));
         bool now = due && (failed || count_seats(fd, DONE) >= rank_set_size(&directory->measured) ||
                            step == PATIENCE_STEPS);
         if (now)

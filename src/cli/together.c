@@ -10,8 +10,8 @@
 
 static bool is_launcher(int pid)
 {
-    static const char *const names[] = {"mpirun",  "mpiexec",         "orterun",   "orted",
-                                        "prte",    "hydra_pmi_proxy", "slurmstepd"};
+    static const char *const names[] = {"mpirun", "mpiexec",         "orterun",   "orted",
+                                        "prte",   "hydra_pmi_proxy", "slurmstepd"};
     char name[32];
     proc_read(pid, "comm", name, sizeof name);
     for (size_t i = 0; i < COUNT_OF(names); i++)

@@ -145,19 +145,20 @@ static void say_missing(struct stored_run *stored, struct roster *roster, struct
     AUTO_FREE char *nodes = missing_nodes(stored, roster);
     bool is_inside = stored->launches.count && stored->launches.items[0].record.rank >= 0;
     struct problem *problem =
-        nodes ? run_problem(run, "missing_ranks", -1,
-                            "missing, since there is no data from %s. If the nodes wrote to their "
-                            "own disks, gather the directories with `stave pack`",
-                            nodes)
-              : run_problem(
-                    run, "missing_ranks", -1, "%s",
-                    run->is_attached
-                        ? "not sampled. Attach to the launcher or to all ranks, on each node"
-                    : is_inside
-                        ? "not measured here. If the nodes wrote to their own disks, gather the "
-                          "directories with `stave pack`; to leave ranks out on purpose, give --rank"
-                        : "not measured. Check that Stave and the run directory are on a shared "
-                          "file system, or put `stave run` inside the launcher");
+        nodes
+            ? run_problem(run, "missing_ranks", -1,
+                          "missing, since there is no data from %s. If the nodes wrote to their "
+                          "own disks, gather the directories with `stave pack`",
+                          nodes)
+            : run_problem(
+                  run, "missing_ranks", -1, "%s",
+                  run->is_attached
+                      ? "not sampled. Attach to the launcher or to all ranks, on each node"
+                  : is_inside
+                      ? "not measured here. If the nodes wrote to their own disks, gather the "
+                        "directories with `stave pack`; to leave ranks out on purpose, give --rank"
+                      : "not measured. Check that Stave and the run directory are on a shared "
+                        "file system, or put `stave run` inside the launcher");
     problem->ranks = *ranks;
     *ranks = (struct rank_set){0};
 }

@@ -23,8 +23,8 @@ static uint32_t index_of(const struct id_map *ids, uint32_t id)
 }
 
 static struct mpi_identity identify(const struct process *process,
-                                const struct store_communicator *record, uint32_t parent,
-                                struct map *local)
+                                    const struct store_communicator *record, uint32_t parent,
+                                    struct map *local)
 {
     struct mpi_identity identity = {process->job, record->origin};
     if (record->origin == STORE_COMM_SELF) {
@@ -173,7 +173,7 @@ static void add_window(struct stored_run *stored, struct stored_process *process
 {
     struct run *run = stored->run;
     struct mpi_identity identity = {.origin = OF_WINDOW,
-                                .parent = index_of(&ids->communicators, record->communicator)};
+                                    .parent = index_of(&ids->communicators, record->communicator)};
     if (identity.parent == MAP_ABSENT)
         return;
     /* A communicator's members make its windows in the same order. */
@@ -333,8 +333,8 @@ static bool has_member(const struct group *group, int rank)
 {
     ARRAY_EACH (part, group->parts) {
         int64_t apart = (int64_t)rank - part->range.first, stride = part->range.stride;
-        if (!apart ||
-            (stride && apart % stride == 0 && apart / stride > 0 && apart / stride < part->range.count))
+        if (!apart || (stride && apart % stride == 0 && apart / stride > 0 &&
+                       apart / stride < part->range.count))
             return true;
     }
     return false;

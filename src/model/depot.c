@@ -40,13 +40,14 @@ struct depot_block *depot_keep(struct run *run, struct depot_block block)
     char *bytes = mapped ? mapped : memcpy(allocate(block.size, 1), block.bytes, block.size);
     depot->in_memory += mapped ? 0 : block.size;
     struct depot_block *kept = arena_allocate(&run->arena, sizeof *kept);
-    *kept = (struct depot_block){depot,
-                                 bytes,
-                                 block.size,
-                                 (struct row *)(bytes + ((char *)block.row_shapes - block.bytes)),
-                                 (struct value *)(bytes + ((char *)block.value_shapes - block.bytes)),
-                                 .is_mapped = mapped != NULL,
-                                 .is_resident = !mapped};
+    *kept =
+        (struct depot_block){depot,
+                             bytes,
+                             block.size,
+                             (struct row *)(bytes + ((char *)block.row_shapes - block.bytes)),
+                             (struct value *)(bytes + ((char *)block.value_shapes - block.bytes)),
+                             .is_mapped = mapped != NULL,
+                             .is_resident = !mapped};
     ARRAY_PUSH(depot->blocks, kept);
     return kept;
 }

@@ -1,6 +1,6 @@
-/* Where a large run keeps its locations' arrays: in blocks, the first of them in memory and the rest
- * in a mapped scratch file, of which little stays resident. Their items may change, but none may be
- * added. rows.h reads them. */
+/* Where a large run keeps its locations' arrays: in blocks, the first of them in memory and the
+ * rest in a mapped scratch file, of which little stays resident. Their items may change, but none
+ * may be added. rows.h reads them. */
 #pragma once
 
 #include "model/rows.h"

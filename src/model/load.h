@@ -7,8 +7,8 @@ struct transport;
 
 struct loading {
     bool salvage; /* damage becomes one of the run's problems instead of an error */
-    /* Its rows will only be summed and judged, through rows.h. A run of several nodes is then loaded
-     * by parts, in little memory; see parts/parts.h. That leaves any trace unread. */
+    /* Its rows will only be summed and judged, through rows.h. A run of several nodes is then
+     * loaded by parts, in little memory; see parts/parts.h. That leaves any trace unread. */
     bool only_reported;
     bool events;                     /* the trace is needed, if there is one */
     const struct transport *helpers; /* null, or its other processes are in run_help_load */

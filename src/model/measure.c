@@ -1,8 +1,8 @@
 #include "model/measure.h"
 
 #include "base/buffer.h"
-#include "model/trace/cursor.h"
 #include "model/rows.h"
+#include "model/trace/cursor.h"
 
 #include <math.h>
 #include <string.h>

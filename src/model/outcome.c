@@ -227,10 +227,11 @@ static void judge_copies(struct stored_run *stored)
                     "Nothing is missing, but that may have slowed the program",
                     direct_hosts);
     if (stalled_s > 0.02 * run->wall_s && stalled_s > 0.1)
-        run_problem(run, "slow_copy", -1,
-                    "the file system did not keep up with the trace: a node's threads waited %.1f s "
-                    "in all, which is in their times",
-                    stalled_s);
+        run_problem(
+            run, "slow_copy", -1,
+            "the file system did not keep up with the trace: a node's threads waited %.1f s "
+            "in all, which is in their times",
+            stalled_s);
 }
 
 static void explain_unseen_sleep(struct run *run)

@@ -162,7 +162,7 @@ struct region stored_python_function(struct stored_run *stored, const struct sto
     struct python_names *names = python_names_settled(&stored->python_names);
     size_t known = names->functions.count;
     struct function *function =
- find_function(names, record->text, store_second_string(record->text), record->line);
+        find_function(names, record->text, store_second_string(record->text), record->line);
     const char *file = names->sources.items[function->source].file;
     /* A live process has defined it since. */
     if (names->functions.count > known) {

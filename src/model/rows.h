@@ -1,12 +1,12 @@
-/* Reads a location's rows and values, whether it owns them or they lie condensed in its run's depot.
- * Whatever a report uses reads them this way. */
+/* Reads a location's rows and values, whether it owns them or they lie condensed in its run's
+ * depot. Whatever a report uses reads them this way. */
 #pragma once
 
 #include "model/run.h"
 
-/* Rows differ from rank to rank mostly in these fields. The rest is in a shape, which is a whole row
- * that many share. A shape's shortest and longest visit are the extremes of all its rows, so only
- * their totals are right. Values are alike. */
+/* Rows differ from rank to rank mostly in these fields. The rest is in a shape, which is a whole
+ * row that many share. A shape's shortest and longest visit are the extremes of all its rows, so
+ * only their totals are right. Values are alike. */
 struct __attribute__((packed, aligned(4))) brief_row {
     double exclusive_s;
     float off_cpu_s;
@@ -88,10 +88,10 @@ ALWAYS_INLINE const struct value *value_after(const struct value *current)
 }
 
 /* The item is a copy, which lasts for one turn. */
-#define ITEMS_EACH(type, item, at)                                                              \
-    for (const struct type *item = (location_note_visit(at),                                    \
-                                    type##_after((struct type *)&(struct type##_cursor){        \
-                                        .location = (at)}));                                    \
+#define ITEMS_EACH(type, item, at)                                                     \
+    for (const struct type *item =                                                     \
+             (location_note_visit(at),                                                 \
+              type##_after((struct type *)&(struct type##_cursor){.location = (at)})); \
          item; item = type##_after(item))
 #define ROWS_EACH(item, location) ITEMS_EACH(row, item, location)
 #define VALUES_EACH(item, location) ITEMS_EACH(value, item, location)

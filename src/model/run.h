@@ -218,10 +218,10 @@ struct location {
 
     uint64_t events;
     struct coverage coverage;
-    double overhead_s;    /* an estimate */
+    double overhead_s; /* an estimate */
 
-    /* Null unless its arrays lie in the run's depot. `rows` and `values` then have only their counts,
-     * and rows.h reads them from these. */
+    /* Null unless its arrays lie in the run's depot. `rows` and `values` then have only their
+     * counts, and rows.h reads them from these. */
     struct depot_block *block;
     struct brief_row *brief_rows;
     struct brief_value *brief_values;
@@ -334,7 +334,7 @@ struct run {
     /* Read from a profile, which tells how long things took but not when: everything starts at 0.
      */
     bool totals_only;
-    uint32_t measure; /* 1 plus the metric that run_choose_measure chose; else 0 */
+    uint32_t measure;        /* 1 plus the metric that run_choose_measure chose; else 0 */
     bool clocks_settled;     /* they have been repaired, or are to stay as recorded */
     int exit_status, signal; /* of the command; -1 and 0 if there is none */
     uint32_t job_count;

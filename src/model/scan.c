@@ -202,8 +202,8 @@ static struct error *scan_streams(struct file_scan *scan)
     return NULL;
 }
 
-static struct error *scan_file(struct stored_run *stored, struct stored_file *file,
-                               bool salvage, enum scan_depth depth)
+static struct error *scan_file(struct stored_run *stored, struct stored_file *file, bool salvage,
+                               enum scan_depth depth)
 {
     AUTO_FREE char *path = format_string("%s/%s", stored->run->data_directory, file->name);
     TRY(store_reader_open(&file->reader, path, salvage));

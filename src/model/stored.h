@@ -77,17 +77,17 @@ struct stored_run {
     ARRAY(struct stored_process) processes;
     ARRAY(struct stored_process *) by_file; /* the shown ones, when loading by parts */
     const struct rank_set *counted;         /* see struct loading */
-    /* Of all launches, each once, without arguments and variables. After a survey, the launches' own
-     * cursors give nothing. */
+    /* Of all launches, each once, without arguments and variables. After a survey, the launches'
+     * own cursors give nothing. */
     ARRAY(struct fact) launch_facts;
     struct map launch_fact_index;
     struct map program_index;
     ARRAY(const char *) programs;
-    struct map communicator_index;     /* and of windows and groups */
+    struct map communicator_index;         /* and of windows and groups */
     ARRAY(struct mpi_identity) identities; /* of the communicators after NO_COMMUNICATOR */
-    struct placements *placements;     /* see trees.c */
-    struct python_names *python_names; /* null until first needed */
-    struct stored_trace *trace;        /* null if there is none; the run owns it */
+    struct placements *placements;         /* see trees.c */
+    struct python_names *python_names;     /* null until first needed */
+    struct stored_trace *trace;            /* null if there is none; the run owns it */
 };
 
 static inline double stored_seconds(const struct stored_file *file, uint64_t ticks)

@@ -202,7 +202,8 @@ size_t module_record_size(const struct store_module *module)
     return sizeof *module + strlen(module->path) + 1;
 }
 
-static const struct store_module *copy_record(struct arena *arena, const struct store_module *record)
+static const struct store_module *copy_record(struct arena *arena,
+                                              const struct store_module *record)
 {
     size_t size = module_record_size(record);
     return memcpy(arena_allocate(arena, size), record, size);
@@ -220,10 +221,10 @@ uint32_t symbols_add_module(struct symbols *symbols, const struct store_module *
     module->library = text_base_name(module->record->path);
     module->index = (uint32_t)symbols->of_run.count;
     ARRAY_PUSH(symbols->of_run, (uint32_t)(module - symbols->modules.items));
-    ARRAY_PUSH(run->modules, (struct module_file){copy_record(&run->arena, record),
-                                                  run_text(run, record->path),
-                                                  is_system_library(module->library),
-                                                  is_stave_library(module->library)});
+    ARRAY_PUSH(run->modules,
+               (struct module_file){copy_record(&run->arena, record), run_text(run, record->path),
+                                    is_system_library(module->library),
+                                    is_stave_library(module->library)});
     return module->index;
 }
 

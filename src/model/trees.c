@@ -196,9 +196,8 @@ static struct placement *placement_of(struct forest *forest, uint32_t path, uint
     struct stored_run *stored = forest->stored;
     if (!stored->placements)
         stored->placements = allocate(1, sizeof *stored->placements);
-    uint64_t key[] = {
-        STORE_PLACE(forest_module(forest, STORE_PLACE_MODULE(place)), place),
-        (uint64_t)path << 32 | placing};
+    uint64_t key[] = {STORE_PLACE(forest_module(forest, STORE_PLACE_MODULE(place)), place),
+                      (uint64_t)path << 32 | placing};
     return MAP_ITEM(&stored->placements->index, stored->placements->known, key, sizeof key,
                     (struct placement){{NOT_PLACED}});
 }

@@ -55,7 +55,7 @@ struct rt_thread {
     struct rt_scratch scratch;
     uint32_t request_capacity;
     struct store_partners ***partners; /* its records by rank, in two levels; null until needed */
-    uintptr_t stack_low, stack_high;  /* 0 until first needed */
+    uintptr_t stack_low, stack_high;   /* 0 until first needed */
     struct rt_sampler sampler;
     struct rt_counting *counting; /* see counting.h; or null */
     struct rt_sources *sources;   /* see sources.h; or null */

@@ -62,12 +62,12 @@ struct store_copy {
     int32_t error;  /* the errno of the last attempt, if that failed */
     uint64_t ticks; /* the file has everything up to this tick */
     uint32_t interval_ms;
-    uint32_t number;    /* in the file's name */
+    uint32_t number;     /* in the file's name */
     uint64_t stalled_ns; /* that threads have waited for the copy, all together */
     /* The writers' own. */
     uint64_t requests;
-    uint64_t backlog;    /* bytes of the trace that are full and still in memory */
-    uint64_t room; /* the size that the disk lets the file reach; UINT64_MAX if unknown */
+    uint64_t backlog; /* bytes of the trace that are full and still in memory */
+    uint64_t room;    /* the size that the disk lets the file reach; UINT64_MAX if unknown */
 };
 
 struct store_header {

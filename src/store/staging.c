@@ -48,9 +48,8 @@ bool store_is_on_network(const char *path)
 
 struct flock store_stage_lock_of(int pid)
 {
-    return (struct flock){.l_type = F_WRLCK,
-                          .l_start = (off_t)pid << SEAT_BITS,
-                          .l_len = (off_t)1 << SEAT_BITS};
+    return (struct flock){
+        .l_type = F_WRLCK, .l_start = (off_t)pid << SEAT_BITS, .l_len = (off_t)1 << SEAT_BITS};
 }
 
 static struct flock seat_lock(short type, long pid, uint32_t seat)
@@ -183,8 +182,9 @@ static bool join_stage(struct store_file *file, const struct store_stage_request
 int store_file_open_staged(struct store_file *file, enum store_staging staging,
                            const struct store_stage_request *request)
 {
-    bool wanted = *request->copier && (staging == STORE_STAGING_ON ||
-                  (staging == STORE_STAGING_AUTO && store_is_on_network(request->directory)));
+    bool wanted = *request->copier &&
+                  (staging == STORE_STAGING_ON ||
+                   (staging == STORE_STAGING_AUTO && store_is_on_network(request->directory)));
     if (wanted && join_stage(file, request))
         return 0;
     int error = store_file_open_node(file, request->directory, request->clock);

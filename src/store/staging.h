@@ -30,8 +30,8 @@ struct store_stage_request {
 
 bool store_is_on_network(const char *path);
 
-/* Opens this node's stage if there is a copier and `staging` asks for it, and else, or if there can be none, its file.
- * Returns 0 or an errno. The caller blocks signals, or has no handlers. */
+/* Opens this node's stage if there is a copier and `staging` asks for it, and else, or if there can
+ * be none, its file. Returns 0 or an errno. The caller blocks signals, or has no handlers. */
 int store_file_open_staged(struct store_file *file, enum store_staging staging,
                            const struct store_stage_request *request);
 

@@ -12,7 +12,7 @@
 
 struct store_file {
     struct store_header *header;
-    uint64_t inode; /* a file that took this one's name is never written */
+    uint64_t inode;  /* a file that took this one's name is never written */
     uint64_t copier; /* its name, if this is a stage; see staging.h */
     uint32_t seat;
     char path[PATH_MAX];

@@ -1,10 +1,10 @@
 #include "views/devices.h"
 
 #include "base/buffer.h"
+#include "model/rows.h"
 #include "model/streams.h"
 #include "views/describe.h"
 #include "views/finding_words.h"
-#include "model/rows.h"
 
 #include <math.h>
 #include <string.h>

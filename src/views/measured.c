@@ -2,17 +2,17 @@
 
 #include "base/buffer.h"
 #include "model/measure.h"
+#include "model/rows.h"
 #include "views/describe.h"
 #include "views/outcome.h"
-#include "model/rows.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { TOP_REGIONS = 5, MOST_OTHERS = 12 };
 
-/* A profile that has the measure where it would have seconds. All that adds up and orders times then
- * serves, and only the labels must change. */
+/* A profile that has the measure where it would have seconds. All that adds up and orders times
+ * then serves, and only the labels must change. */
 struct stand_in {
     const struct metric *metric;
     struct run run;

@@ -5,16 +5,17 @@
 
 static volatile double cell;
 
-#define BODY(name)                           \
-    static void name(void)                   \
-    {                                        \
-        cell = cell * cell + cell;           \
-        cell = cell * cell - cell;           \
+#define BODY(name)                 \
+    static void name(void)         \
+    {                              \
+        cell = cell * cell + cell; \
+        cell = cell * cell - cell; \
     }
 #define ENTRY(name) name,
-#define TEN(X, stem)                                                                         \
-    X(stem##0) X(stem##1) X(stem##2) X(stem##3) X(stem##4) X(stem##5) X(stem##6) X(stem##7) \
-        X(stem##8) X(stem##9)
+#define TEN(X, stem)                                                                        \
+    X(stem##0)                                                                              \
+    X(stem##1) X(stem##2) X(stem##3) X(stem##4) X(stem##5) X(stem##6) X(stem##7) X(stem##8) \
+        X(stem##9)
 // clang-format off
 #define HUNDRED(X, stem) \
     TEN(X, stem##0) TEN(X, stem##1) TEN(X, stem##2) TEN(X, stem##3) TEN(X, stem##4) \
@@ -43,9 +44,8 @@ bool describe_program(struct store_module *module)
     dl_iterate_phdr(note_bias, NULL);
     if (stat("/proc/self/exe", &status))
         return false;
-    *module = (struct store_module){.id = PROGRAM_MODULE,
-                                    .file_size = (uint64_t)status.st_size,
-                                    .modified_s = status.st_mtime};
+    *module = (struct store_module){
+        .id = PROGRAM_MODULE, .file_size = (uint64_t)status.st_size, .modified_s = status.st_mtime};
     return true;
 }
 

@@ -15,8 +15,8 @@ enum { WORLD = 1, SELF, OWN_ROW };
 #define HANG_NS (10000000 * MICROSECOND)
 
 enum call { INIT, FINALIZE, SPLIT, IRECV, ISEND, WAITALL, ALLREDUCE, RECV, CALLS };
-static const char *const call_names[CALLS] = {"MPI_Init",  "MPI_Finalize", "MPI_Comm_split",
-                                              "MPI_Irecv", "MPI_Isend",    "MPI_Waitall",
+static const char *const call_names[CALLS] = {"MPI_Init",      "MPI_Finalize", "MPI_Comm_split",
+                                              "MPI_Irecv",     "MPI_Isend",    "MPI_Waitall",
                                               "MPI_Allreduce", "MPI_Recv"};
 
 /* A node that samples may fall in. */
@@ -195,7 +195,8 @@ static void add_stage(struct writing *self, uint32_t step, unsigned number, int6
 {
     enum { KERNELS = PATHS_OF_STAGE - PATHS_BESIDE_KERNELS };
     unsigned function = FIRST_STAGE + number, first = number * KERNELS;
-    unsigned end = number + 1 < stage_count(self->crowd) ? first + KERNELS : kernel_count(self->crowd);
+    unsigned end =
+        number + 1 < stage_count(self->crowd) ? first + KERNELS : kernel_count(self->crowd);
     uint32_t stage = add_function(self, step, function, 0, STEPS);
     for (unsigned kernel = first; kernel < end; kernel++) {
         int64_t time = least_kernel_time(kernel) + delay_in(self, kernel);
@@ -204,12 +205,14 @@ static void add_stage(struct writing *self, uint32_t step, unsigned number, int6
     }
     for (enum call call = IRECV; call <= ALLREDUCE; call++) {
         int64_t time = CALL_NS + (call == ALLREDUCE ? waiting : 0);
-        uint32_t node = add_call(self, stage, function, call, time, call <= ISEND ? 2 * STEPS : STEPS);
+        uint32_t node =
+            add_call(self, stage, function, call, time, call <= ISEND ? 2 * STEPS : STEPS);
         add_target(self, (struct target){node}, time);
         unsigned metric = call == ISEND ? STORE_BYTES_SENT : STORE_BYTES_RECEIVED;
         for (uint64_t size = 8; (call == ISEND || call == WAITALL) && size <= 4096; size *= 512)
             add_messages(self, node, metric, size, store_bucket(size));
-        for (metric = STORE_BYTES_SENT; call == ALLREDUCE && metric <= STORE_BYTES_RECEIVED; metric++)
+        for (metric = STORE_BYTES_SENT; call == ALLREDUCE && metric <= STORE_BYTES_RECEIVED;
+             metric++)
             add_messages(self, node, metric, 8 * (uint64_t)self->crowd->ranks, 0);
     }
 }
@@ -225,8 +228,8 @@ static struct store_location *start_thread(struct writing *self, uint32_t id, in
                                     .started = FIRST_TICK,
                                     .system_id = id,
                                     .slice_count = slices};
-    struct store_location *location =
-        APPEND(self->node, &self->tree, STORE_LOCATION, fields, slices * sizeof(struct store_slice));
+    struct store_location *location = APPEND(self->node, &self->tree, STORE_LOCATION, fields,
+                                             slices * sizeof(struct store_slice));
     self->node_count = 0;
     add_node(self, 0, STORE_KEY(STORE_TAG_REGION, STORE_REGION_ROOT), 0, idle, 0);
     add_node(self, 0, STORE_KEY(STORE_TAG_REGION, STORE_REGION_LOST), 0, 0, 0);
@@ -262,7 +265,8 @@ static void add_samples(struct writing *self)
     uint64_t weight = (uint64_t)(self->computing + self->in_mpi) / count;
     struct store_stream stream;
     store_stream_open(&stream, &self->node->file);
-    APPEND(self->node, &stream, STORE_CHANNEL, (struct store_channel){.location = self->tree.id}, 0);
+    APPEND(self->node, &stream, STORE_CHANNEL, (struct store_channel){.location = self->tree.id},
+           0);
     for (uint64_t i = 0; i < count; i++) {
         uint64_t luck = ((uint64_t)self->rank << 20 | i) * HASH_MULTIPLIER;
         luck = (luck ^ luck >> 32) * HASH_MULTIPLIER >> 16;
@@ -275,15 +279,16 @@ static void add_samples(struct writing *self)
             places[depth++] = place_in(FUNCTION_INTERPOLATE, 1 + (luck >> 41) % DEEPEST_INSIDE);
         if (target->function)
             places[depth++] = place_in(target->function, 1 + (luck >> 44) % DEEPEST_INSIDE);
-        struct store_sample *sample = stamped(
-            self->node, &stream,
-            store_begin(&stream, STORE_SAMPLE, sizeof *sample + depth * sizeof *places));
-        *sample = (struct store_sample){sample->head,
-                                        target->node,
-                                        FIRST_TICK + SETUP_NS + (i + 1) * weight,
-                                        weight,
-                                        .flags = depth ? STORE_SAMPLE_COMPLETE : STORE_SAMPLE_IN_CALL,
-                                        depth};
+        struct store_sample *sample =
+            stamped(self->node, &stream,
+                    store_begin(&stream, STORE_SAMPLE, sizeof *sample + depth * sizeof *places));
+        *sample =
+            (struct store_sample){sample->head,
+                                  target->node,
+                                  FIRST_TICK + SETUP_NS + (i + 1) * weight,
+                                  weight,
+                                  .flags = depth ? STORE_SAMPLE_COMPLETE : STORE_SAMPLE_IN_CALL,
+                                  depth};
         memcpy(sample->places, places, depth * sizeof *places);
         store_commit(&stream, sample);
     }
@@ -314,7 +319,8 @@ static void write_main_thread(struct writing *self)
     store_stream_reserve(&self->tree, 60 << 10);
     uint32_t main = add_function(self, 0, FUNCTION_MAIN, 0, 1);
     add_call(self, main, FUNCTION_MAIN, INIT, SETUP_NS, 1);
-    add_target(self, (struct target){add_call(self, main, FUNCTION_MAIN, SPLIT, CALL_NS, 1)}, CALL_NS);
+    add_target(self, (struct target){add_call(self, main, FUNCTION_MAIN, SPLIT, CALL_NS, 1)},
+               CALL_NS);
     uint32_t step = add_function(self, main, FUNCTION_STEP, 0, STEPS);
     int64_t waiting = SLOWNESS_NS;
     for (unsigned kernel = 0; kernel < kernel_count(crowd); kernel++)
@@ -345,7 +351,8 @@ void write_rank(const struct crowd *crowd, const struct node *node, int rank, in
     write_main_thread(&self);
     for (long helper = 1; helper <= crowd->helpers; helper++) {
         struct store_stack *stack;
-        start_thread(&self, (uint32_t)(helper << 24 | rank), crowd_lifetime(crowd), SLICES / 2, &stack);
+        start_thread(&self, (uint32_t)(helper << 24 | rank), crowd_lifetime(crowd), SLICES / 2,
+                     &stack);
         store_stream_close(&self.tree);
     }
     store_stream_close(&self.definitions);

@@ -97,8 +97,8 @@ static bool confirm_members(struct listing *listing, struct store_range guess, i
     return right == guess.count;
 }
 
-/* Open MPI searches the world from its start for each member, which takes the square of a large job.
- * Members are mostly evenly spaced, though, and a guess is checked within a small group. */
+/* Open MPI searches the world from its start for each member, which takes the square of a large
+ * job. Members are mostly evenly spaced, though, and a guess is checked within a small group. */
 static void guess_members(struct listing *listing, int size)
 {
     int world_size = 0, own_rank = 0, own_position = 0;

@@ -158,7 +158,10 @@ ALWAYS_INLINE void begin_transfer(struct shmem_call *call, unsigned kind)
         hook(call, shape);          \
         break;
 
-void shmem_before_transfer(struct shmem_call *call){BY_SHAPE(begin_transfer, call)}
+void shmem_before_transfer(struct shmem_call *call)
+{
+    BY_SHAPE(begin_transfer, call)
+}
 
 /* In two levels, so that a thread with few partners has a short list, however large the job is. */
 enum { RECORDS_PER_LIST = 128, PES_PER_LIST = RECORDS_PER_LIST * STORE_PARTNERS_PER_RECORD };

@@ -252,7 +252,8 @@ static void release(struct stage *stage, struct staged_chunk *chunk)
     struct store_header *header = stage->file.header;
     bool is_backlog = chunk->is_left && staged_block(chunk);
     bool is_reused = is_backlog && header->trace.keep == STORE_KEEP_LAST;
-    /* `stave run` reads the list of processes, and a live writer its chunks' first and last page. */
+    /* `stave run` reads the list of processes, and a live writer its chunks' first and last page.
+     */
     bool is_listed = !chunk->sequence && stream_of(stage, chunk->stream)->type == STORE_PROCESS;
     bool is_mapped = !chunk->is_left && !chunk->is_orphan;
     free_memory(chunk->offset + (is_reused || is_listed || is_mapped ? STORE_PAGE : 0),

@@ -16,9 +16,9 @@ bool collection_is_of_time(const struct collection *collection)
 
 static const char *flaw_of(const struct run *run, struct arena *strings)
 {
-    static const char *const gaps[] = {"still_running",    "killed",          "aborted",
-                                       "missing_finalize", "lost_data",       "missing_ranks",
-                                       "damaged_file",     "damaged_profile", "no_process", "chosen_ranks"};
+    static const char *const gaps[] = {
+        "still_running", "killed",       "aborted",         "missing_finalize", "lost_data",
+        "missing_ranks", "damaged_file", "damaged_profile", "no_process",       "chosen_ranks"};
     ARRAY_EACH (problem, run->problems)
         for (size_t i = 0; i < COUNT_OF(gaps); i++)
             if (!strcmp(problem->kind, gaps[i])) {

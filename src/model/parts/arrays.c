@@ -68,8 +68,9 @@ static void pass_to_carrier(struct common *common, struct location *location)
             ->seconds += line->seconds;
     ARRAY_EACH (spot, own.spots) {
         uint64_t key[] = {(uint64_t)spot->module << 1 | spot->in_library, spot->address};
-        MAP_ITEM(&common->spots, carrier->spots, key, sizeof key,
-                 (struct address_time){spot->module, spot->site, spot->address, 0, spot->in_library})
+        MAP_ITEM(
+            &common->spots, carrier->spots, key, sizeof key,
+            (struct address_time){spot->module, spot->site, spot->address, 0, spot->in_library})
             ->seconds += spot->seconds;
     }
     free(own.lines.items);
@@ -126,10 +127,10 @@ void arrays_pack(struct run *run, const bool *is_counted, size_t most_moments, s
 
 static void point_arrays(struct wire *in, struct location *locations, size_t count)
 {
-#define POINT(pointer, array)                                                    \
-    for (struct location *each = locations; each < locations + count; each++) { \
-        each->array.items = NULL;                                                \
-        each->array.capacity = 0;                                                \
+#define POINT(pointer, array)                                                     \
+    for (struct location *each = locations; each < locations + count; each++) {   \
+        each->array.items = NULL;                                                 \
+        each->array.capacity = 0;                                                 \
         each->pointer = wire_take(in, each->array.count * sizeof *each->pointer); \
     }
 #define POINT_ITEMS(array) POINT(array.items, array)
@@ -179,9 +180,9 @@ void arrays_merge(struct run *run, struct wire *in, const struct renumbering *to
         RENUMBER(shape, to);
         shape->metric = to->metrics[shape->metric];
     }
-    struct depot_block *block =
-        depot_keep(run, (struct depot_block){.bytes = start, (size_t)(in->next - start),
-                                             row_shapes.items, value_shapes.items});
+    struct depot_block *block = depot_keep(
+        run, (struct depot_block){
+                 .bytes = start, (size_t)(in->next - start), row_shapes.items, value_shapes.items});
     point_arrays(&(struct wire){block->bytes}, locations.items, locations.count);
     ARRAY_EACH (location, locations) {
         location->block = block;

@@ -46,7 +46,8 @@ static void ask(struct stored_run *stored, const struct task *task, struct parce
                               process->record,
                               process->end,
                               process->was_dismissed,
-                              !stored->counted || rank_set_has(stored->counted, MAX(process->record.rank, 0)),
+                              !stored->counted ||
+                                  rank_set_has(stored->counted, MAX(process->record.rank, 0)),
                               stored->run->processes.items[process->index]};
         WIRE_PUT(out, order);
     }
@@ -69,13 +70,14 @@ static struct error *load_process(struct stored_run *part, const struct order *o
 {
     const struct stored_file *file = &part->files[order->file];
     struct stored_process *all = part->processes.items;
-    size_t at = BISECT(i, part->processes.count,
-                       all[i].file < file ||
-                           (all[i].file == file && all[i].cursor.stream < order->stream));
+    size_t at =
+        BISECT(i, part->processes.count,
+               all[i].file < file || (all[i].file == file && all[i].cursor.stream < order->stream));
     if (at == part->processes.count || all[at].file != file ||
         all[at].cursor.stream != order->stream)
-        return error_new("%s changed while it was read, or is not the same on every node; try again",
-                         file->reader.path);
+        return error_new(
+            "%s changed while it was read, or is not the same on every node; try again",
+            file->reader.path);
     struct stored_process *process = &all[at];
     process->record = order->record;
     process->end = order->end;
@@ -106,7 +108,8 @@ static void pack_process(const struct process *process, struct parcel *out)
     }
 }
 
-static void pack(struct stored_run *part, const bool *is_counted, size_t most_moments, struct parcel *out)
+static void pack(struct stored_run *part, const bool *is_counted, size_t most_moments,
+                 struct parcel *out)
 {
     struct run *run = part->run;
     for (size_t i = 0; i < part->file_count; i++) {

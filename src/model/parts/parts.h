@@ -1,10 +1,10 @@
-/* Loads a run of several nodes part by part, so that neither all files nor all rows are held at once,
- * and so that threads or other processes can help.
+/* Loads a run of several nodes part by part, so that neither all files nor all rows are held at
+ * once, and so that threads or other processes can help.
  *
- * A part is some consecutive files. Each is first surveyed, for its processes. The first process then
- * chooses and orders those, as for any run. Then each part is loaded into a run of its own, which is
- * merged into the whole. The parts depend only on the files, and are merged in their order, so the
- * result is the same whoever did the work. */
+ * A part is some consecutive files. Each is first surveyed, for its processes. The first process
+ * then chooses and orders those, as for any run. Then each part is loaded into a run of its own,
+ * which is merged into the whole. The parts depend only on the files, and are merged in their
+ * order, so the result is the same whoever did the work. */
 #pragma once
 
 #include "model/parts/wire.h"
@@ -28,7 +28,7 @@ struct task_list {
     enum task_kind kind;
     /* Both run on the first process. Results are taken one at a time, in the order of the parts,
      * while later parts are asked for.
- */
+     */
     void (*ask)(struct stored_run *stored, const struct task *task, struct parcel *out);
     void (*take)(struct stored_run *stored, const struct task *task, struct wire *in);
 };

@@ -21,8 +21,7 @@ static struct task task_of(const struct crew *crew, size_t part, bool is_first)
 {
     size_t first = part * crew->files_each;
     return (struct task){crew->list->kind, first,
-                         MIN(crew->files_each, crew->stored->file_count - first),
-                         is_first};
+                         MIN(crew->files_each, crew->stored->file_count - first), is_first};
 }
 
 /* A part has the same one for both its tasks, whose cache may still hold the files. */
@@ -159,9 +158,9 @@ struct error *parts_work(struct stored_run *stored, const struct transport *help
 {
     size_t files_each = (stored->file_count - 1) / MOST_PARTS + 1,
            processes = helpers ? helpers->count : 1;
-    struct crew crew = {stored,    list,
+    struct crew crew = {stored,     list,
                         files_each, (stored->file_count - 1) / files_each + 1,
-                        processes, processes - (processes > MOST_AS_EQUALS)};
+                        processes,  processes - (processes > MOST_AS_EQUALS)};
     return processes > 1 ? work_with_processes(&crew, helpers) : work_with_threads(&crew);
 }
 

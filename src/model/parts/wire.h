@@ -1,5 +1,5 @@
-/* Structs, texts and arrays in a parcel, from one process of a command to another. Both run the same
- * program, and they take things out in the order in which they were put in. */
+/* Structs, texts and arrays in a parcel, from one process of a command to another. Both run the
+ * same program, and they take things out in the order in which they were put in. */
 #pragma once
 
 #include "model/replay/transport.h"

@@ -215,8 +215,9 @@ void word_communication(const struct wording *wording)
     if (finding->kind == FINDING_FILE_IO)
         buffer_add(wording_remark(wording, "Unknown"),
                    "how much of a collective call on a file is waiting for other ranks");
-    wording->words->advice = finding->kind == FINDING_COMMUNICATION && run_is_traced(analysis->profile.run)
-                                 ? "Analyse all ranks in an interval that the trace covers: that "
-                                   "tells transfer from waiting."
-                                 : advice_for(wording->run, finding->kind, &finding->symptom);
+    wording->words->advice =
+        finding->kind == FINDING_COMMUNICATION && run_is_traced(analysis->profile.run)
+            ? "Analyse all ranks in an interval that the trace covers: that "
+              "tells transfer from waiting."
+            : advice_for(wording->run, finding->kind, &finding->symptom);
 }

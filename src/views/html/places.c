@@ -1,7 +1,7 @@
 #include "views/html/parts.h"
 
-#include "model/streams.h"
 #include "model/rows.h"
+#include "model/streams.h"
 
 #include <math.h>
 

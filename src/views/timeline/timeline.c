@@ -2,11 +2,11 @@
 #include "views/timeline/timeline.h"
 
 #include "base/progress.h"
+#include "model/rows.h"
 #include "model/trace/cursor.h"
 #include "model/trace/extent.h"
 #include "views/timeline/crew.h"
 #include "views/timeline/stretches.h"
-#include "model/rows.h"
 
 #include <math.h>
 
