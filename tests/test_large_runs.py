@@ -50,7 +50,9 @@ def assert_same(first, second, where=""):
         for one, other in zip(first, second):
             assert_same(one, other, where)
     else:
-        assert first == pytest.approx(second, rel=1e-9, abs=1e-12), where
+        # A condensed row has its time off the CPU in single precision.
+        tolerance = 1e-6 if "off_cpu" in where else 1e-9
+        assert first == pytest.approx(second, rel=tolerance, abs=1e-12), where
 
 
 def test_the_report_has_the_planted_truth(crowd):

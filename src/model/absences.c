@@ -36,19 +36,12 @@ char *hosts_text(host_list *hosts)
 
 static void read_roster(struct stored_run *stored, struct roster *roster)
 {
-    ARRAY_EACH (launch, stored->launches) {
-        struct store_cursor cursor = launch->cursor;
-        for (struct store_record record; store_next_record(&cursor, &record);) {
-            const char *name = ((const struct store_fact *)record.data)->text;
-            if (record.type != STORE_FACT)
-                continue;
-            if (!strcmp(name, STORE_RANKS_FACT) && !roster->list)
-                roster->list = run_text(stored->run, store_second_string(name));
-            else if (!strcmp(name, STORE_NODE_FACT))
-                ARRAY_PUSH(roster->nodes, run_text(stored->run, store_second_string(name)));
-            roster->is_shared |= !strcmp(name, STORE_SHARED_FACT);
-        }
-        error_free(cursor.error); /* the scan has dealt with it */
+    ARRAY_EACH (fact, stored->launch_facts) {
+        if (!strcmp(fact->name, STORE_RANKS_FACT) && !roster->list)
+            roster->list = run_text(stored->run, fact->value);
+        else if (!strcmp(fact->name, STORE_NODE_FACT))
+            ARRAY_PUSH(roster->nodes, run_text(stored->run, fact->value));
+        roster->is_shared |= !strcmp(fact->name, STORE_SHARED_FACT);
     }
 }
 
@@ -236,8 +229,7 @@ void stored_explain_absences(struct stored_run *stored)
     AUTO_RANK_SET absent = {0};
     int size = find_absent_ranks(stored->run, &absent);
     struct roster roster = {0};
-    if (absent.spans.count || stored->launches.count == 1)
-        read_roster(stored, &roster);
+    read_roster(stored, &roster);
     explain_absent_ranks(stored, &roster, &absent, size);
     if (!stored->run->is_attached)
         explain_emptiness(stored, &roster);
