@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 
-import test_faults
 import test_harmless
 import test_tracing
 from harness import (ENVIRONMENT, MPIS, STAVE, Report, eventually, execute, mpirun, started, stave)
@@ -96,13 +95,10 @@ def test_a_killed_program_loses_nothing(program, measure, tmp_path, keep):
     test_tracing.test_a_kill_loses_no_event(program, measure, tmp_path, keep)
 
 
-def test_a_hung_job_is_read_live(build, tmp_path):
-    test_faults.test_a_hung_job_is_read_live_and_after_its_end("mpich", signal.SIGTERM, build, tmp_path)
-
-
-def test_the_program_sees_no_difference(build, measure):
-    for case in test_harmless.test_the_program_sees_no_difference.pytestmark[-1].args[1]:
-        print(case)
+@pytest.mark.parametrize("case", ["allocating", "descriptors", "signal_state"])
+def test_the_program_sees_no_difference(case, build, measure):
+    program = build("harmless.c", "-D_GNU_SOURCE", "-pthread")
+    test_harmless.test_the_program_sees_no_difference(case, False, program, measure)
 
 
 def test_the_copier_outlives_the_whole_job(program, tmp_path):

@@ -130,7 +130,7 @@ def test_it_is_neither_included_nor_linked(absent):
 def test_the_main_job(absent, tmp_path):
     run_job(tmp_path, "run")
     table = execute(STAVE, "report", "run", "--format", "csv", "--view", "flat", cwd=tmp_path).stdout
-    assert re.search(r"(?m)^MPI_Send,mpi,6,", table), table
+    assert re.search(r"(?m)^MPI_Send,mpi,[^,]*,[^,]*,6,", table), table
 
 
 def test_doctor_says_what_to_install(absent, tmp_path):

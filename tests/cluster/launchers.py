@@ -44,14 +44,16 @@ def test_shifted_clocks_are_corrected(mpi, clock, steps, tmp_path):
     # Both other ranks wait 40 ms for the last in each step. Uncorrected, it would seem early.
     cause = max(analysis["causes"], key=lambda each: each["seconds"])
     assert (cause["rank"], cause["path"][-1]) == (2, "work")
-    assert cause["seconds"] == pytest.approx(2 * 20 * 0.04, rel=0.25)
+    assert [sum(wait["seconds"] for wait in analysis["waits"] if wait["rank"] == rank)
+            for rank in range(3)] == pytest.approx([0.8, 0.8, 0], abs=0.15)
 
 
 def test_analysers_on_several_nodes(mpi, steps, tmp_path):
+    """They use Open MPI, whatever the program did; see connect_all in steps.c."""
     execute(*job(mpi, "outside", ["-o", "run", "--trace"], steps, 5), cwd=tmp_path, env=EXACT)
     for command in "report", "analyze":
         words = [command, "run", "--format", "json"]
-        assert (execute(*across(mpi, 1, 1, 1), "-n", 3, STAVE, *words, cwd=tmp_path).stdout ==
+        assert (execute(*across("openmpi", 1, 1, 1), "-n", 3, STAVE, *words, cwd=tmp_path).stdout ==
                 stave(*words, cwd=tmp_path).stdout)
 
 
@@ -64,7 +66,7 @@ def test_two_programs_in_one_job(mpi, side, steps, tmp_path):
             cwd=tmp_path)
     report = Report(tmp_path / "run")
     check_steps(report, FOUR)
-    assert [os.path.basename(each["program"]) for each in report.json["processes"]] == [
+    assert [os.path.basename(each["command"].split()[0]) for each in report.json["processes"]] == [
         "steps", "steps", "other", "other"]
 
 

@@ -30,7 +30,7 @@ SSH = """#!/bin/sh
 while [ "${{1#-}}" != "$1" ]; do shift; done
 read -r pid shift_ns <"{home}/$1"
 shift
-exec nsenter --all --target "$pid" env -i PATH="$PATH" HOME={local} TMPDIR={local} \\
+exec env -i PATH="$PATH" HOME={local} TMPDIR={local} nsenter --all --target "$pid" \\
     {shifted} "$shift_ns" sh -c "$*"
 """
 

@@ -37,6 +37,9 @@ SIX = sorted(2 * NAMES)
 def slurm(cluster):
     path = cluster.home / "slurm.conf"
     path.write_text(CONFIGURATION.format(home=cluster.home, local=cluster.local))
+    # Unlike the second version, the first leaves the machine's control groups alone unless it is used.
+    path.with_name("cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
+    del ENVIRONMENT["HYDRA_LAUNCHER_EXEC"]
     ENVIRONMENT["SLURM_CONF"] = str(path)
     execute("/usr/sbin/slurmctld")
     for name in NAMES:
@@ -53,7 +56,7 @@ def batch(directory, script, *options):
 
 @pytest.mark.parametrize("side", ["outside", "inside"])
 def test_srun(mpi, side, steps, tmp_path):
-    launcher, measurer = ["srun", WIRE_UP[mpi], "-N", 3, "-n", 6, "-m", "plane=2"], [STAVE, "run", "--trace"]
+    launcher, measurer = ["srun", WIRE_UP[mpi], "-N", 3, "--ntasks-per-node=2"], [STAVE, "run", "--trace"]
     process = execute(*(measurer + launcher if side == "outside" else launcher + measurer), steps, 5,
                       cwd=tmp_path)
     assert process.stderr.count("6 ranks on 3 nodes, complete") == 1, process.stderr

@@ -20,6 +20,18 @@ static void step(int rank, int size)
     MPI_Allreduce(MPI_IN_PLACE, &token, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 }
 
+/* Over TCP, MPICH 4.0 often hangs in MPI_Finalize while connections are being set up. */
+static void connect_all(void)
+{
+    int sent[64] = {0}, received[64], found;
+    PMPI_Alltoall(sent, 1, MPI_INT, received, 1, MPI_INT, MPI_COMM_WORLD);
+    for (int i = 0; i < 150; i++) {
+        PMPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+        usleep(500);
+    }
+    usleep(100000);
+}
+
 int main(int count, char **words)
 {
     int rank, size;
@@ -42,5 +54,6 @@ int main(int count, char **words)
         MPI_Barrier(family);
         MPI_Comm_disconnect(&family);
     }
+    connect_all();
     return MPI_Finalize();
 }
