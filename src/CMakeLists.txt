@@ -170,7 +170,7 @@ target_link_libraries(dump PRIVATE stave-read ${sanitizers})
 install(TARGETS stave DESTINATION bin)
 install(TARGETS ${runtimes} stave-agent stave-planner stave-feeder DESTINATION lib/stave)
 install(TARGETS stave-stubs stave-read DESTINATION lib)
-install(FILES ../examples/dump.c ../examples/memory_source.c ../examples/message_sizes.c DESTINATION share/doc/stave/examples)
+install(FILES ../examples/in.slab ../examples/dump.c ../examples/memory_source.c ../examples/message_sizes.c DESTINATION share/doc/stave/examples)
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hooks.s ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hooks.h
   DESTINATION lib/stave)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/stave DESTINATION include)

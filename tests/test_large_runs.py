@@ -5,6 +5,7 @@ import json
 import re
 import resource
 import shutil
+import struct
 
 import pytest
 
@@ -205,6 +206,28 @@ def test_rows_leave_memory_and_come_back_the_same(tmp_path):
     assert "ranks 1500-1529" in " ".join(text.split())
     assert megabytes < more_megabytes - 10
     shutil.rmtree(run)
+
+
+@pytest.mark.parametrize("ahead_s, options, is_moved", [
+    (0.3, [], True), (-3600, [], True), (0.005, [], False), (0.3, ["--hangs"], False),
+    (5, ["--hangs"], True)])
+def test_a_node_with_a_wrong_clock_is_moved(ahead_s, options, is_moved, tmp_path):
+    def starts(*more):
+        report = Report(tmp_path / "run", *more)
+        times = [each["locations"][0]["start_s"] for each in report.json["processes"]]
+        return [time - times[0] for time in times], "clocks_corrected" in report.problem_kinds()
+
+    file = write_crowd(tmp_path / "run", 6, 2, "--paths", 20, *options) / "node1.stave"
+    truth, _ = starts()
+    data, chunk = bytearray(file.read_bytes()), 4096
+    while chunk < len(data):
+        [size], [real_ns] = (struct.unpack_from(form, data, chunk + at) for form, at in (("I", 12), ("q", 56)))
+        struct.pack_into("q", data, chunk + 56, real_ns + round(ahead_s * 1e9))
+        chunk += size
+    file.write_bytes(data)
+    recorded = [time + ahead_s * (rank in (2, 3)) for rank, time in enumerate(truth)]
+    assert starts("--keep-clocks") == (pytest.approx(recorded, abs=1e-4), False)
+    assert starts() == (pytest.approx(truth if is_moved else recorded, abs=2e-3), is_moved)
 
 
 def test_more_nodes_than_descriptors(tmp_path):

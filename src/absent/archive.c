@@ -16,9 +16,9 @@ bool pack_recognises(const struct input *input)
            !memcmp(input->head, PACK_MARK, sizeof PACK_MARK);
 }
 
-struct error *pack_read(struct input *input, bool salvage, struct run **run)
+struct error *pack_read(struct input *input, const struct read_options *options, struct run **run)
 {
-    (void)input, (void)salvage, (void)run;
+    (void)input, (void)options, (void)run;
     return library_require(LIBRARY_ARCHIVE);
 }
 

@@ -62,11 +62,11 @@ static const char *const gcc_probes[] = {"-fprofile", "-mfentry", "-minstrument-
                                          "-fno-partial-inlining", "-fno-ipa-icf"};
 #else
 /* These come before inlining and cannot be retired, so the system's headers get none. A function
- * that is split would call its two hooks from different frames. */
+ * that is split, or that jumps to its last hook, would call the two from different frames. */
 static const char *const gcc_probes[] = {
     "-finstrument-functions",
     "-finstrument-functions-exclude-file-list=/usr/include/,/include/c++/,/lib/gcc",
-    "-fno-partial-inlining"};
+    "-fno-partial-inlining", "-fno-optimize-sibling-calls"};
 #endif
 
 static struct error *add_probes(struct command_line *line, enum compiler_family family)

@@ -43,7 +43,7 @@ struct error *reopen_for_glance(struct run **run, bool salvage)
     AUTO_FREE char *directory = format_string("%s", (*run)->directory);
     bool clocks_settled = (*run)->clocks_settled;
     run_free(run);
-    TRY(run_load(directory, salvage, run));
+    TRY(run_load_directory(directory, &(struct loading){salvage, clocks_settled}, run));
     (*run)->clocks_settled = clocks_settled;
     return NULL;
 }

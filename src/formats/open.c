@@ -133,7 +133,7 @@ static struct error *read_run(const char *path, const struct read_options *optio
         TRY(open_named(&input, main_file));
     }
     if (pack_recognises(&input))
-        return pack_read(&input, options->salvage, run);
+        return pack_read(&input, options, run);
     AUTO_FREE char *inner = run_inside(path);
     /* An export may have been put inside the run that it came from. */
     AUTO_FREE char *job_file = format_string("%s/" STORE_JOB_FILE, path);
@@ -141,8 +141,8 @@ static struct error *read_run(const char *path, const struct read_options *optio
         inner || store_is_job_file(job_file) ? NULL : recognise(&input, options->events);
     if (format)
         return format_read(format, &input, options, run);
-    struct loading loading = {options->salvage, options->only_reported, options->events,
-                              options->helpers, options->counted};
+    struct loading loading = {options->salvage, options->keep_clocks, options->only_reported,
+                              options->events,  options->helpers,     options->counted};
     return input.is_directory ? run_load_directory(path, &loading, run) : refuse_file(&input);
 }
 

@@ -125,7 +125,7 @@ static struct error *load(struct stored_run *stored, const struct loading *loadi
         return error_new("%s holds no measurements: the run was stopped as it began, or its files "
                          "were cut; run it again",
                          stored->run->directory);
-    stored_set_clocks(stored);
+    stored_set_clocks(stored, loading->keep_clocks);
     load_launch(stored);
     stored->symbols = symbols_open(stored->run);
     stored_add_processes(stored);
@@ -147,11 +147,6 @@ struct error *run_load_files(struct run **run, const struct loading *loading)
     if (error)
         run_free(run);
     return error;
-}
-
-struct error *run_load_into(struct run **run, bool salvage)
-{
-    return run_load_files(run, &(struct loading){salvage});
 }
 
 struct error *run_load_directory(const char *directory, const struct loading *loading,

@@ -6,7 +6,8 @@
 struct transport;
 
 struct loading {
-    bool salvage; /* damage becomes one of the run's problems instead of an error */
+    bool salvage;     /* damage becomes one of the run's problems instead of an error */
+    bool keep_clocks; /* no node is moved */
     /* Its rows will only be summed and judged, through rows.h. A run of several nodes is then
      * loaded by parts, in little memory; see parts/parts.h. That leaves any trace unread. */
     bool only_reported;
@@ -21,7 +22,6 @@ MUST_USE struct error *run_load(const char *directory, bool salvage, struct run 
 
 /* The same for a new run that has its two directories. After a failure, it is freed. */
 MUST_USE struct error *run_load_files(struct run **run, const struct loading *loading);
-MUST_USE struct error *run_load_into(struct run **run, bool salvage);
 
 /* Whether this is a run directory whose first node has no trace. */
 bool run_seems_untraced(const char *directory);

@@ -1,4 +1,4 @@
-/* The first pass over a run's files: which streams there are, and what their ticks mean. */
+/* The first pass over a run's files: which streams there are. */
 #include "model/stored.h"
 
 #include "base/text.h"
@@ -7,7 +7,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <math.h>
 #include <string.h>
 
 /* While one file is scanned: from a stream's id to its place. */
@@ -236,34 +235,6 @@ bool stored_is_traced(const struct stored_run *stored)
         if (stored->files[i].reader.header.trace.limit)
             return true;
     return false;
-}
-
-/* The rate comes from the monotonic clock. Real time only places the nodes beside each other. */
-void stored_set_clocks(struct stored_run *stored)
-{
-    char boot_id[sizeof stored->files->reader.header.boot_id];
-    text_read_file("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
-    uint64_t start_ns = UINT64_MAX;
-    for (size_t i = 0; i < stored->file_count; i++)
-        if (stored->files[i].first.ticks)
-            start_ns = MIN(start_ns, stored->files[i].first.real_ns);
-    stored->run->start_unix_s = (int64_t)(start_ns / 1000000000);
-    for (struct stored_file *file = stored->files; file < stored->files + stored->file_count;
-         file++) {
-        file->is_local =
-            *file->reader.header.boot_id && text_after(boot_id, file->reader.header.boot_id);
-        bool has_rate = file->reader.header.clock == STORE_CLOCK_COUNTER &&
-                        file->last.ticks > file->first.ticks &&
-                        file->last.monotonic_ns > file->first.monotonic_ns;
-        file->seconds_per_tick =
-            has_rate ? 1e-9 * (double)(file->last.monotonic_ns - file->first.monotonic_ns) /
-                           (double)(file->last.ticks - file->first.ticks)
-                     : 1e-9;
-        file->first_s = 1e-9 * (double)(file->first.real_ns - start_ns);
-        double tick_length = ldexp(file->seconds_per_tick * PICOSECONDS, TICK_LENGTH_SHIFT);
-        file->scale = (struct tick_scale){file->first.ticks, time_from_seconds(file->first_s),
-                                          llrint(fmin(tick_length, 0x1p62))};
-    }
 }
 
 static int is_data_file(const struct dirent *entry)

@@ -133,12 +133,11 @@ static inline struct site stored_resolve(const struct stored_run *stored,
     return chain[length - 1].site;
 }
 
-/* scan.c: names the files, opens them and finds their streams, and sets their clocks. */
+/* scan.c: names the files, opens them and finds their streams. */
 MUST_USE struct error *stored_list_files(struct stored_run *stored);
 enum scan_depth { SCAN_STREAMS, SCAN_RECORDS };
 MUST_USE struct error *stored_scan_files(struct stored_run *stored, bool salvage,
                                          enum scan_depth depth);
-void stored_set_clocks(struct stored_run *stored);
 bool stored_is_traced(const struct stored_run *stored);
 bool stored_is_checked(const struct stored_run *stored);
 void stored_add_launch_fact(struct stored_run *stored, const char *name, const char *value);
@@ -147,6 +146,9 @@ const char *stored_program(struct stored_run *stored, const char *program);
 /* The files of a checked run stay open, for its logs. */
 void stored_free(struct stored_run *stored);
 void stored_close_files(struct stored_file *files, size_t count);
+
+/* node_clocks.c */
+void stored_set_clocks(struct stored_run *stored, bool as_recorded);
 
 /* processes.c: adds the processes that belong in the results; then one's definitions and locations.
  */

@@ -7,7 +7,7 @@ import pytest
 
 from analysed import Analysis
 from harness import EXACT, STAVE, Report, execute, started, stave
-from nodes import NAMES, across, check_steps, problem
+from nodes import NAMES, SHIFTS, across, check_steps, problem
 
 FOUR = ["node1", "node1", "node2", "node3"]
 
@@ -46,6 +46,19 @@ def test_shifted_clocks_are_corrected(mpi, clock, steps, tmp_path):
     assert (cause["rank"], cause["path"][-1]) == (2, "work")
     assert [sum(wait["seconds"] for wait in analysis["waits"] if wait["rank"] == rank)
             for rank in range(3)] == pytest.approx([0.8, 0.8, 0], abs=0.15)
+
+
+def test_shifted_clocks_do_not_mislead_a_profile(mpi, steps, tmp_path):
+    execute(*job(mpi, "outside", ["-o", "run"], steps, 10, counts=(1, 1, 1)), cwd=tmp_path)
+    stave("pack", "run", cwd=tmp_path)
+    for run in tmp_path / "run", tmp_path / "run.stavez":
+        kept, moved = ([each["locations"][0]["end_s"] for each in report.json["processes"]]
+                       for report in (Report(run, "--keep-clocks"), Report(run)))
+        assert [end - kept[0] for end in kept] == pytest.approx([*SHIFTS.values()], abs=0.08)
+        assert max(moved) - min(moved) < 0.08
+        words = " ".join(Report(run).text().split())
+        assert "Load imbalance: rank 2" in words and "Cause work" in words
+        assert "(node2)" in problem(Report(run), "clocks_corrected")["message"]
 
 
 def test_analysers_on_several_nodes(mpi, steps, tmp_path):

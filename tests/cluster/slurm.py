@@ -116,7 +116,7 @@ def test_a_job_that_reaches_its_time_limit(build, cluster, network_disk, tmp_pat
     for name, run in runs.items():
         done = int(re.findall(r"(?m)^\d+$", (tmp_path / name).read_text())[-1])
         report = Report(run)
-        assert not report.run["complete"] and problem(report, "killed")
+        assert not report.run["complete"] and "killed" in report.problem_kinds()
         assert "lost_interval" not in report.problem_kinds()
         assert all(report.of_ranks(rank).regions["step"]["visits"] >= done > 100 for rank in range(3))
         assert Analysis(run).json["messages"]["matched"] >= 3 * done

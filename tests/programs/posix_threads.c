@@ -162,8 +162,13 @@ static void errors(void)
     printf("%d", pthread_create(&(pthread_t){0}, &too_large, counter, NULL));
 }
 
-__asm__(".symver old_wait, pthread_cond_wait@GLIBC_2.2.5");
-__asm__(".symver old_signal, pthread_cond_signal@GLIBC_2.2.5");
+#ifdef __x86_64__
+#define FIRST_VERSION "GLIBC_2.2.5"
+#else
+#define FIRST_VERSION "GLIBC_2.17"
+#endif
+__asm__(".symver old_wait, pthread_cond_wait@" FIRST_VERSION);
+__asm__(".symver old_signal, pthread_cond_signal@" FIRST_VERSION);
 int old_wait(void *old_condition, pthread_mutex_t *lock), old_signal(void *old_condition);
 static long condition_and_guard[8] = {0, 1, 2, 3, 4, 5, 6, 7};
 

@@ -19,8 +19,8 @@ enum { FEWEST_PATHS = 20, MOST_PATHS = 405 };
 struct crowd {
     long ranks, paths, samples, helpers;
     bool hangs; /* at the end, each rank waits for a message from the next, until it is killed */
-    struct store_module program;
     const char *program_path;
+    struct store_module program;
 };
 
 /* How long every rank lives, in nanoseconds. */

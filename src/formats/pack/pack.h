@@ -14,7 +14,8 @@ bool pack_takes(const char *name);
 bool pack_recognises(const struct input *input);
 
 /* Unpacks it into the scratch directory, for as long as the run lasts. */
-MUST_USE struct error *pack_read(struct input *input, bool salvage, struct run **run);
+MUST_USE struct error *pack_read(struct input *input, const struct read_options *options,
+                                 struct run **run);
 
 /* Links to the files of several directories of one job, so that they make one run. */
 MUST_USE struct error *pack_gather(char *const *directories, struct run **run);

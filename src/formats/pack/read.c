@@ -117,12 +117,12 @@ static struct error *unpack(struct input *input, struct run *run)
     return cause ? cause : error;
 }
 
-struct error *pack_read(struct input *input, bool salvage, struct run **run)
+struct error *pack_read(struct input *input, const struct read_options *options, struct run **run)
 {
     *run = run_new();
     (*run)->directory = arena_copy(&(*run)->arena, input->path);
     struct error *error = unpack(input, *run);
-    if (error && (!salvage || !(*run)->data_directory)) {
+    if (error && (!options->salvage || !(*run)->data_directory)) {
         run_free(run);
         return error;
     }
@@ -130,7 +130,7 @@ struct error *pack_read(struct input *input, bool salvage, struct run **run)
         run_problem(*run, "damaged_file", -1, "%s; what follows is missing", error->message);
     error_free(error);
     AUTO_FREE char *place = format_string("%s", (*run)->data_directory);
-    error = run_load_into(run, salvage);
+    error = run_load_files(run, &(struct loading){options->salvage, options->keep_clocks});
     /* The user knows the pack, and not the place where it was unpacked. */
     AUTO_FREE char *message = error && text_after(error->message, place) ? error->message : NULL;
     if (message)

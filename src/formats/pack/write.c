@@ -108,7 +108,7 @@ struct error *pack_gather(char *const *directories, struct run **run)
     struct error *error = link_parts(directories, *run);
     if (error)
         run_free(run);
-    return error ? error : run_load_into(run, true);
+    return error ? error : run_load_files(run, &(struct loading){.salvage = true});
 }
 
 static struct error *failure_of(struct archive *archive)
