@@ -81,8 +81,13 @@ embed_web_assets(${PROJECT_SOURCE_DIR}/web ${CMAKE_CURRENT_BINARY_DIR}/web_asset
 add_library(stave-offline STATIC ${offline_sources} ${CMAKE_CURRENT_BINARY_DIR}/web_assets.c)
 set_target_properties(stave-offline PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 # Vector copies of records that were only just built must wait for those stores.
-sources_in(replay_sources model/replay analysis/waits)
+sources_in(replay_sources model/replay analysis/waits analysis/check)
 set_source_files_properties(${replay_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+# GCC clears and copies a structure of 100 bytes with a string instruction, which is slow to start.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(strategy vector_loop:512:noalign,libcall:-1:noalign)
+  target_compile_options(stave-offline PRIVATE -mmemset-strategy=${strategy} -mmemcpy-strategy=${strategy})
+endif()
 target_link_libraries(stave-offline PUBLIC PkgConfig::OFFLINE -l:libstdc++.so.6 m ${CMAKE_DL_LIBS})
 if(STAVE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)

@@ -103,7 +103,7 @@ def nodes(program, tmp_path):
 
 
 def test_the_nodes_directories_are_gathered(nodes, packed, tmp_path):
-    assert "missing_ranks" in Report(nodes[0]).problem_kinds()
+    assert "chosen_ranks" in Report(nodes[0]).problem_kinds()
     assert "2 processes on 2 nodes" in stave("pack", *nodes, "-o", tmp_path / "whole").stderr
     report = Report(tmp_path / "whole")
     assert report.run["complete"] and report.regions["exchange"]["visits"] == 8

@@ -307,6 +307,7 @@ bool store_next_record(struct store_cursor *cursor, struct store_record *record)
             continue;
         }
         const char *data = (const char *)span->chunk + start;
+        __builtin_prefetch(data + 1024); /* each record's place depends on the one before */
         uint32_t end = MIN(used, span->size);
         uint32_t head = start + 8 <= end ? *(const uint32_t *)data : 0;
         *record = (struct store_record){STORE_HEAD_TYPE(head), data, STORE_HEAD_SIZE(head),

@@ -62,6 +62,7 @@ ARCH_PRESERVES_REGISTERS static void caught(void)
 ARCH_PRESERVES_REGISTERS static void jumping(const void *jump_buffer)
 {
     rt_unwind(arch_jump_target(jump_buffer));
+    ARCH_RESTORE_ARGUMENT(jump_buffer);
 }
 
 static bool has_other_threads(void)

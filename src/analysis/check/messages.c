@@ -3,12 +3,15 @@
 
 #include <string.h>
 
-static struct op *op_keep(struct party *party, struct op op)
+/* Inlined, so that the operation is built in its place and not copied there. */
+ALWAYS_INLINE struct op *op_keep(struct party *party, struct op op)
 {
-    op.party = party;
-    op.found_peer = op.peer;
-    op.found_tag = op.tag;
-    return memcpy(NEW(party->checker, struct op), &op, sizeof op);
+    struct op *kept = NEW(party->checker, struct op);
+    *kept = op;
+    kept->party = party;
+    kept->found_peer = op.peer;
+    kept->found_tag = op.tag;
+    return kept;
 }
 
 struct op *op_post(struct party *party, struct op op)

@@ -6,6 +6,7 @@
 #pragma once
 
 #define ARCH_PRESERVES_REGISTERS
+#define ARCH_RESTORE_ARGUMENT(first) (void)(first)
 #define ARCH_USES_FLOATS __attribute__((noinline))
 #define ARCH_ALIGNS_STACK
 #define ARCH_CALLERS_STACK() ((int64_t)__builtin_dwarf_cfa())

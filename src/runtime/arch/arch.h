@@ -2,6 +2,7 @@
  *
  *   ARCH_PRESERVES_REGISTERS  for a function that code calls without knowing it, and whose callees
  *                             use general registers only
+ *   ARCH_RESTORE_ARGUMENT     ends such a function, if that code needs its argument again
  *   ARCH_USES_FLOATS          for one that computes with them, in a runtime that otherwise does not
  *   ARCH_ALIGNS_STACK         for one that a probe calls, and that calls ordinary code
  *   ARCH_RETURN_SLOT()        the address of the current function's return address, which names the

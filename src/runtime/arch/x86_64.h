@@ -1,7 +1,13 @@
 /* See arch.h. */
 #pragma once
 
+#ifdef __clang__
+/* Clang would restore the registers and then jump to a callee. It never saves an argument's. */
+#define ARCH_PRESERVES_REGISTERS __attribute__((no_caller_saved_registers, disable_tail_calls))
+#else
 #define ARCH_PRESERVES_REGISTERS __attribute__((no_caller_saved_registers))
+#endif
+#define ARCH_RESTORE_ARGUMENT(first) __asm__ volatile("" : : "D"(first))
 #define ARCH_USES_FLOATS __attribute__((target("sse2"), noinline))
 #define ARCH_ALIGNS_STACK __attribute__((force_align_arg_pointer))
 #define ARCH_CALLERS_STACK() ((int64_t)__builtin_dwarf_cfa())
