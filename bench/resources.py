@@ -28,7 +28,7 @@ def io(bench: Bench) -> None:
     show_excess("  write, with --trace",
                 *bench.paired([*bench.measured("--io", "--trace"), program, "write"]), "ns")
     (bench.scratch / "link").symlink_to("opened")
-    for label, path in (("absolute", bench.scratch / "opened"), ("relative", "opened"),
+    for label, path in (("absolute", str(bench.scratch / "opened")), ("relative", "opened"),
                         ("new, or through a link", "link")):
         show_excess(f"open and close: {label}",
                     *bench.paired([*bench.measured("--io"), program, "open", path]), "ns", 200)

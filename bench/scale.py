@@ -8,8 +8,9 @@ from pathlib import Path
 
 from bench.measure import PROGRAMS, Bench, Words, show
 
-FORMS = {"first screen": ["--view", "summary"], "text": [], "JSON": ["--format", "json"],
-         "CSV": ["--format", "csv"], "HTML": ["--format", "html"]}
+FORMS: dict[str, list[str]] = {
+    "first screen": ["--view", "summary"], "text": [], "JSON": ["--format", "json"],
+    "CSV": ["--format", "csv"], "HTML": ["--format", "html"]}
 CONSTANT_CALLS = ["neighbour", "many_peers", "allreduce", "alltoall", "gatherv", "duplicate",
                   "split", "group_of_two"]
 LISTING_CALLS = ["alltoallv", "alltoallw", "group_of_half"]

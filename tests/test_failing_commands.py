@@ -149,8 +149,8 @@ def test_an_allocation_fails(name, inputs, starved, tmp_path):
 def test_a_write_fails(name, inputs, build, tmp_path):
     """The store makes its own calls, and all others come through the C library."""
     trial, faults = Trial(name, inputs, tmp_path), {}
-    for caller, calls in [("libc.so", WRITES)] + [("bin/stave", ["fallocate", "mmap", "openat"])] * (
-            name == "first-report"):
+    own = [("bin/stave", ["fallocate", "mmap", "openat"])] if name == "first-report" else []
+    for caller, calls in [("libc.so", WRITES), *own]:
         made = meddle(build, trial.command, trial.reset(), calls, caller, env=trial.env).calls
         assert made
         for number, call in some_of(enumerate(made, 1), 3):
@@ -196,7 +196,8 @@ def check_end_of_run(process, directory, whole):
     assert "stave report run" in process.stderr
     report = Report(directory / "run")
     assert report.run["complete"] and not report.problems
-    assert profile_visits(report) == {kind: most for kind, (_, most) in witnessed_bounds(directory).items()}
+    assert profile_visits(report) == {
+        kind: most for kind, (_, most) in witnessed_bounds(directory).items()}
 
 
 def test_an_allocation_fails_at_the_end_of_a_run(build, starved, tmp_path):

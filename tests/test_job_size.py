@@ -1,4 +1,4 @@
-"""What a process stores, holds and asks of MPI does not grow with its job. Only counts are judged."""
+"""What a process stores, holds and asks of MPI does not grow with its job."""
 
 import struct
 
@@ -96,7 +96,8 @@ def test_a_pe_stores_its_partners_and_not_the_job(build, stand_in, measure):
     program = build("pretend_pes.c", *stand_in, probes=False)
     small, large = (measure(program, env={"PRETEND_SIZE": str(size)}) for size in (100, MILLION))
     assert [stored_records(job.directory, PARTNERS) for job in (small, large)] == [2 * 776] * 2
-    assert stored_records(large.directory, PADDING) < stored_records(small.directory, PADDING) + 4096
+    padding = [stored_records(job.directory, PADDING) for job in (small, large)]
+    assert padding[1] < padding[0] + 4096
     rows = large.text("--view", "partners", "--format", "csv").splitlines()[1:]
     assert [row.split(",")[1:3] for row in rows] == [["0", "3"], [str(MILLION - 2), "1"]]
 

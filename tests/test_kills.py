@@ -55,9 +55,9 @@ def test_a_kill_at_any_moment_loses_nothing(mode, options, kills, build, tmp_pat
         delay_us = chance.choice([0, 1, 1, 1]) * int(2000 ** chance.random())
         directory = new_witness(tmp_path / str(seed))
         # A killed Open MPI leaves its files behind.
-        process = meddle(build, job, directory, [call], caller, action,
-                         chance.randint(1, calls[call]), delay_us,
-                         env={"TMPDIR": directory, "OMPI_MCA_btl_vader_backing_directory": directory})
+        process = meddle(
+            build, job, directory, [call], caller, action, chance.randint(1, calls[call]), delay_us,
+            env={"TMPDIR": directory, "OMPI_MCA_btl_vader_backing_directory": directory})
         stage = check_kept(directory, "--trace" in options)
         # The job may have ended first.
         if process.returncode != whole.returncode or stage != "after the program":

@@ -6,9 +6,7 @@ from analysed import Analysis
 from harness import ROOT, mpirun
 
 # Few and long steps, so that a loaded machine adds little at each exchange.
-SLAB = "variable side index 18
-variable steps index 30
-" + (ROOT / "examples/in.slab").read_text()
+SLAB = "variable side index 18\nvariable steps index 30\n" + (ROOT / "examples/in.slab").read_text()
 MOVE = "displace_atoms all move 20 0 0\nrun 30\n"
 
 

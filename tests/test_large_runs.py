@@ -221,7 +221,8 @@ def test_a_node_with_a_wrong_clock_is_moved(ahead_s, options, is_moved, tmp_path
     truth, _ = starts()
     data, chunk = bytearray(file.read_bytes()), 4096
     while chunk < len(data):
-        [size], [real_ns] = (struct.unpack_from(form, data, chunk + at) for form, at in (("I", 12), ("q", 56)))
+        [size], [real_ns] = (struct.unpack_from(form, data, chunk + at)
+                             for form, at in (("I", 12), ("q", 56)))
         struct.pack_into("q", data, chunk + 56, real_ns + round(ahead_s * 1e9))
         chunk += size
     file.write_bytes(data)

@@ -63,9 +63,10 @@ def written(build, tmp_path_factory):
 
 def test_every_file_obeys_the_umask(written):
     paths = {str(path.relative_to(written)): path.stat().st_mode for path in written.rglob("*")}
-    for kind in (r"run/.*\.stave", "run/names", "run/job", "run/plans-.*/.*", r"long/view-.*\.index",
-                 r"cache/stave/.*\.index", "engines/engines/.*", "scorep/scorep.cfg",
-                 "scorep/traces/.*", "initial_scorep.filter", r"attached/.*\.stave"):
+    for kind in (r"run/.*\.stave", "run/names", "run/job", "run/plans-.*/.*",
+                 r"long/view-.*\.index", r"cache/stave/.*\.index", "engines/engines/.*",
+                 "scorep/scorep.cfg", "scorep/traces/.*", "initial_scorep.filter",
+                 r"attached/.*\.stave"):
         assert any(re.fullmatch(kind, path) for path in paths), kind
     assert not {path: oct(mode) for path, mode in paths.items() if mode & 0o027}
     # The group may read a run, since this umask lets it.

@@ -44,7 +44,7 @@ def steps_in(run):
 def endless(program, directory, *options):
     """It would kill itself after more steps than it ever takes."""
     (directory / "progress").write_bytes(bytes(8))
-    return started(STAVE, "run", "-o", "run", *options, program, "endless", 2 ** 60, 1, cwd=directory)
+    return started(STAVE, "run", "-o", "run", *options, program, "endless", 2**60, 1, cwd=directory)
 
 
 @pytest.mark.parametrize("mode", ["serial", "threads", "forks", *MPIS])
@@ -113,20 +113,22 @@ def test_the_copier_outlives_the_whole_job(program, tmp_path):
 
 
 def test_a_copier_that_dies_with_the_job_loses_the_last_interval_and_says_so(program, tmp_path):
-    with endless(program, tmp_path, "--trace", "--trace-keep", "last", "--trace-limit", "1M") as job:
+    with endless(program, tmp_path, "--trace", "--trace-keep", "last", "--trace-limit",
+                 "1M") as job:
         seen = eventually(lambda: steps_in(tmp_path / "run"))
         [copier] = copiers(tmp_path / "run")
         os.kill(copier, signal.SIGKILL)
         os.killpg(job.pid, signal.SIGKILL)
-    report = eventually(lambda: "killed" in (found := Report(tmp_path / "run")).problem_kinds() and found)
+    eventually(lambda: "killed" in Report(tmp_path / "run").problem_kinds())
+    report = Report(tmp_path / "run")
     assert report.problem_kinds() >= {"killed", "lost_interval"}
     assert "damaged_file" not in report.problem_kinds() and report.regions["step"]["visits"] >= seen
     assert "copied from memory every 2 s" in " ".join(report.text().split())
 
 
 def test_a_program_outlives_its_copier(measure, build, tmp_path):
-    with started(STAVE, "run", "-o", "run", "/usr/bin/python3", "-c", "print(1, flush=True); print(input())",
-                 cwd=tmp_path) as job:
+    with started(STAVE, "run", "-o", "run", "/usr/bin/python3", "-c",
+                 "print(1, flush=True); print(input())", cwd=tmp_path) as job:
         assert job.stdout.readline() == "1\n"
         os.kill(*copiers(tmp_path / "run"), signal.SIGKILL)
         eventually(lambda: not copiers(tmp_path / "run"))

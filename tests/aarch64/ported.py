@@ -42,16 +42,19 @@ def test_both_kinds_of_processor_read_a_run_alike(command, run):
 @pytest.mark.parametrize("name", ["otf2", "cube", "chrome", "perfetto"])
 def test_what_it_converts_opens_natively(name, run, tmp_path):
     stave("convert", run, "--to", name, "-o", tmp_path / name)
-    rows = json.loads(execute(NATIVE, "report", tmp_path / name, "--format", "json").stdout)["regions"]
+    rows = json.loads(execute(NATIVE, "report", tmp_path / name, "--format",
+                              "json").stdout)["regions"]
     assert [row["visits"] for row in rows if row["name"] == "MPI_Send"] == [6]
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_samples_unwind(compiler, build, measure):
-    program = build("sampled.c", "-O2", "-g", "-fomit-frame-pointer", compiler=compiler, probes=False)
+    program = build("sampled.c", "-O2", "-g", "-fomit-frame-pointer", compiler=compiler,
+                    probes=False)
     report = measure(program, "shares", options=["--sample", "1000"])
     assert report.run["sampling"]["unwound"] >= 0.99
-    seconds = [report.paths["main", "first_caller", name]["inclusive_s"] for name in ("heavy", "light")]
+    seconds = [
+        report.paths["main", "first_caller", name]["inclusive_s"] for name in ("heavy", "light")]
     assert seconds[0] / seconds[1] == pytest.approx(3, rel=0.3)
 
 

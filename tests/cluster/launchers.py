@@ -74,9 +74,9 @@ def test_two_programs_in_one_job(mpi, side, steps, tmp_path):
     other = shutil.copy(steps, tmp_path / "other")
     measurer = [STAVE, "run", "-o", "run"]
     front, inner = (measurer, []) if side == "outside" else ([], measurer)
+    rest = ["--host", "node2,node3"] if mpi == "openmpi" else []
     execute(*front, *across(mpi, 2, 1, 1), "-n", 2, *inner, steps, 5,
-            ":", *(["--host", "node2,node3"] if mpi == "openmpi" else []), "-n", 2, *inner, other, 5,
-            cwd=tmp_path)
+            ":", *rest, "-n", 2, *inner, other, 5, cwd=tmp_path)
     report = Report(tmp_path / "run")
     check_steps(report, FOUR)
     assert [os.path.basename(each["command"].split()[0]) for each in report.json["processes"]] == [
@@ -99,7 +99,7 @@ def test_two_jobs_start_at_once_in_one_directory(mpi, side, steps, tmp_path):
     with (started(*job(mpi, side, [], steps, 4, counts=(1, 1)), cwd=tmp_path) as one,
           started(*job(mpi, side, [], steps, 6, counts=(1, 1)), cwd=tmp_path) as other):
         assert (one.wait(120), other.wait(120)) == (0, 0)
-    reports = sorted(map(Report, tmp_path.iterdir()), key=lambda each: each.regions["step"]["visits"])
+    reports = sorted(map(Report, tmp_path.iterdir()), key=lambda run: run.regions["step"]["visits"])
     assert len(reports) == 2
     for report, count in zip(reports, [4, 6]):
         check_steps(report, NAMES[:2], count)
@@ -150,7 +150,8 @@ def test_a_network_file_system_is_not_mapped(mpi, side, steps, network_disk):
 
 def test_a_node_that_loses_power_costs_only_its_last_interval(build, cluster, network_disk):
     steps, run = build("cluster/steps.c", compiler="mpicc.openmpi"), network_disk / "power"
-    with started(*job("openmpi", "outside", ["-o", run], steps, 10 ** 6, counts=(1, 1, 1))) as running:
+    endless = job("openmpi", "outside", ["-o", run], steps, 10 ** 6, counts=(1, 1, 1))
+    with started(*endless) as running:
         while running.stdout.readline() != "100\n":
             assert running.poll() is None
         cluster.cut_power("node2")

@@ -61,10 +61,10 @@ class Cluster:
 
     def boot(self, name):
         uptime = str(100_000 * NAMES.index(name))
-        node = self.nodes[name] = subprocess.Popen(
-            ["unshare", "--net", "--uts", "--ipc", "--time", "--monotonic", uptime, "--boottime",
-             uptime, "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-ec",
-             BOOT.format(name=name, local=self.local, boot_id=uuid.uuid4())], stdout=subprocess.PIPE)
+        node = self.nodes[name] = subprocess.Popen([
+            "unshare", "--net", "--uts", "--ipc", "--time", "--monotonic", uptime, "--boottime",
+            uptime, "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-ec",
+            BOOT.format(name=name, local=self.local, boot_id=uuid.uuid4())], stdout=subprocess.PIPE)
         assert node.stdout.readline() == b"up\n"
         with open(f"/proc/{node.pid}/task/{node.pid}/children") as children:
             init = int(children.read())
@@ -101,7 +101,8 @@ def across(mpi, *counts):
 def check_steps(report, hosts, steps=5):
     """`hosts` has the node of each rank."""
     calls = steps * len(hosts)
-    assert [(each["rank"], each["host"]) for each in report.json["processes"]] == [*enumerate(hosts)]
+    places = [(each["rank"], each["host"]) for each in report.json["processes"]]
+    assert places == [*enumerate(hosts)]
     assert report.calls()["MPI_Sendrecv_replace"] == (calls, 4 * calls, 4 * calls)
     assert report.regions["work"]["visits"] == calls
     assert report.run["complete"] and report.problem_kinds() <= {"clocks_corrected"}

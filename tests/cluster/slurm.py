@@ -37,7 +37,7 @@ SIX = sorted(2 * NAMES)
 def slurm(cluster):
     path = cluster.home / "slurm.conf"
     path.write_text(CONFIGURATION.format(home=cluster.home, local=cluster.local))
-    # Unlike the second version, the first leaves the machine's control groups alone unless it is used.
+    # The first version leaves the machine's control groups alone unless it is used.
     path.with_name("cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
     del ENVIRONMENT["HYDRA_LAUNCHER_EXEC"]
     ENVIRONMENT["SLURM_CONF"] = str(path)
@@ -56,9 +56,10 @@ def batch(directory, script, *options):
 
 @pytest.mark.parametrize("side", ["outside", "inside"])
 def test_srun(mpi, side, steps, tmp_path):
-    launcher, measurer = ["srun", WIRE_UP[mpi], "-N", 3, "--ntasks-per-node=2"], [STAVE, "run", "--trace"]
-    process = execute(*(measurer + launcher if side == "outside" else launcher + measurer), steps, 5,
-                      cwd=tmp_path)
+    launcher = ["srun", WIRE_UP[mpi], "-N", 3, "--ntasks-per-node=2"]
+    measurer = [STAVE, "run", "--trace"]
+    process = execute(*(measurer + launcher if side == "outside" else launcher + measurer), steps,
+                      5, cwd=tmp_path)
     assert process.stderr.count("6 ranks on 3 nodes, complete") == 1, process.stderr
     check_steps(Report(tmp_path / "stave-steps-001"), SIX)
     assert Analysis(tmp_path / "stave-steps-001").json["messages"]["matched"] == 30
@@ -101,7 +102,8 @@ def test_a_node_that_wrote_elsewhere_is_named(build, cluster, tmp_path):
     execute("srun", "--mpi=pmix", "-N", 3, STAVE, "run", "-o", cluster.local / "run", steps, 5)
     for name in NAMES:
         cluster.collect(name, tmp_path / name)
-    assert "no data from node2, node3" in problem(Report(tmp_path / "node1"), "missing_ranks")["message"]
+    missing = problem(Report(tmp_path / "node1"), "missing_ranks")
+    assert "no data from node2, node3" in missing["message"]
 
 
 def test_a_job_that_reaches_its_time_limit(build, cluster, network_disk, tmp_path):
@@ -118,5 +120,6 @@ def test_a_job_that_reaches_its_time_limit(build, cluster, network_disk, tmp_pat
         report = Report(run)
         assert not report.run["complete"] and "killed" in report.problem_kinds()
         assert "lost_interval" not in report.problem_kinds()
-        assert all(report.of_ranks(rank).regions["step"]["visits"] >= done > 100 for rank in range(3))
+        assert all(
+            report.of_ranks(rank).regions["step"]["visits"] >= done > 100 for rank in range(3))
         assert Analysis(run).json["messages"]["matched"] >= 3 * done
