@@ -190,6 +190,13 @@ def test_a_replaced_report_keeps_its_place_and_permissions(inputs, tmp_path):
     assert "cannot write" in refusal("report", inputs / "run", "-o", tmp_path / "absent" / "x")
 
 
+def test_a_report_may_go_to_a_mounted_file(inputs, tmp_path):
+    execute("unshare", "--map-root-user", "--mount", "sh", "-ec",
+            'touch real shown; mount --bind real shown; "$0" report "$1" -o shown', STAVE,
+            inputs / "run", cwd=tmp_path)
+    assert (tmp_path / "real").read_text() == stave("report", inputs / "run").stdout
+
+
 def check_end_of_run(process, directory, whole):
     """The command's output and status come through, and the run is whole."""
     assert (process.returncode, process.stdout) == (whole.returncode, whole.stdout), process.stderr

@@ -218,7 +218,7 @@ def test_a_node_with_a_wrong_clock_is_moved(ahead_s, options, is_moved, tmp_path
         return [time - times[0] for time in times], "clocks_corrected" in report.problem_kinds()
 
     file = write_crowd(tmp_path / "run", 6, 2, "--paths", 20, *options) / "node1.stave"
-    truth, _ = starts()
+    (truth, _), wall_s = starts(), Report(tmp_path / "run").run["wall_s"]
     data, chunk = bytearray(file.read_bytes()), 4096
     while chunk < len(data):
         [size], [real_ns] = (struct.unpack_from(form, data, chunk + at)
@@ -226,6 +226,13 @@ def test_a_node_with_a_wrong_clock_is_moved(ahead_s, options, is_moved, tmp_path
         struct.pack_into("q", data, chunk + 56, real_ns + round(ahead_s * 1e9))
         chunk += size
     file.write_bytes(data)
+    if is_moved:
+        # A second file of the node, as another step's copier writes, moves with the first.
+        other = bytearray(data[:4096 + struct.unpack_from("I", data, 4096 + 12)[0]])
+        struct.pack_into("2Q", other, 24, len(other), 0)
+        file.with_name("node1.2.stave").write_bytes(other)
+        assert Report(tmp_path / "run").run["wall_s"] == pytest.approx(wall_s, abs=0.01)
+        file.with_name("node1.2.stave").unlink()
     recorded = [time + ahead_s * (rank in (2, 3)) for rank, time in enumerate(truth)]
     assert starts("--keep-clocks") == (pytest.approx(recorded, abs=1e-4), False)
     assert starts() == (pytest.approx(truth if is_moved else recorded, abs=2e-3), is_moved)

@@ -89,7 +89,8 @@ def test_no_file_holds_a_secret(written):
 
 
 def test_harmless_words_stay(measure):
-    words = ["key", "value", "--bypass", "1", "/opt/tokens/input", "results"]
+    words = ["key", "value", "--bypass", "1", "/opt/tokens/input", "results", "sort_by_key", "1000",
+             "-x", "API_TOKEN", "./app"]
     report = measure("true", *words, env={"TOKEN_DIR": "/opt/tokens", "SORT_KEY": "results"})
     assert report.run["command"].split()[1:] == words
 

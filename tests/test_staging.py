@@ -136,6 +136,32 @@ def test_a_program_outlives_its_copier(measure, build, tmp_path):
     assert (job.returncode, out) == (0, "more\n") and "stave-copier was killed" in err
 
 
+def test_a_program_that_no_copy_has_seen_is_said_to_be_missing(program, tmp_path):
+    with started(STAVE, "run", "-o", "run", "sh", "-c", f"{program} steps 5; read never",
+                 cwd=tmp_path) as job:
+        eventually(lambda: steps_in(tmp_path / "run") == 5)
+        os.kill(*copiers(tmp_path / "run"), signal.SIGKILL)
+        os.killpg(job.pid, signal.SIGKILL)
+    assert "lost_interval" in Report(tmp_path / "run").problem_kinds()
+
+
+FILL = "cat /dev/zero >disk/other 2>/dev/null"
+
+
+def test_recording_resumes_when_the_disk_has_room_again(program, tmp_path):
+    script = (f"{FILL}; {program} steps 1 2>/dev/null; sleep 0.6; rm disk/other; "
+              f"while {program} steps 7 2>&1 | grep 'is full'; do sleep 0.3; done")
+    report, _ = test_tracing.on_small_disk(tmp_path, "8m", "sh", "-c", script)
+    assert report.regions["step"]["visits"] >= 7
+
+
+def test_a_disk_that_stays_full_is_not_taken_for_a_crash(program, tmp_path):
+    report, _ = test_tracing.on_small_disk(tmp_path, "4m", "sh", "-c",
+                                           f"sleep 0.3; {FILL}; {program} steps 100")
+    assert "lost_data" in report.problem_kinds()
+    assert not {"killed", "still_running"} & report.problem_kinds()
+
+
 def test_a_long_trace_does_not_stay_in_memory(program, tmp_path):
     with endless(program, tmp_path, "--trace", "--trace-limit", "300M"):
         [copier] = eventually(lambda: copiers(tmp_path / "run"))

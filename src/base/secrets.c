@@ -43,11 +43,18 @@ static bool holds(const char *string, char wanted)
     return string[length_before(string, wanted)];
 }
 
-/* As --password, or the variable in `mpirun -genv API_KEY value`; but not the plain word `key`. */
-static bool announces_secret(const char *previous)
+static bool is_variables_name(const char *word)
 {
-    bool is_variable = (holds(previous, '_') || (previous[0] >= 'A' && previous[0] <= 'Z')) &&
-                       !holds(previous, '/') && !holds(previous, '.') && !holds(previous, ' ');
+    while ((*word >= 'A' && *word <= 'Z') || (*word >= '0' && *word <= '9') || *word == '_')
+        word++;
+    return !*word;
+}
+
+/* As --password, or the variable in `mpirun -genv API_KEY value`. In `mpirun -x API_KEY ./app`, a
+ * program follows. */
+static bool announces_secret(const char *previous, const char *word)
+{
+    bool is_variable = is_variables_name(previous) && word[0] != '/' && !text_after(word, "./");
     return (previous[0] == '-' || is_variable) && !holds(previous, '=') &&
            names_secret(previous, strlen(previous));
 }
@@ -90,7 +97,7 @@ static size_t length_before_named_secret(const char *word)
 
 size_t secret_safe_length(const char *previous, const char *word)
 {
-    if (word[0] != '-' && announces_secret(previous))
+    if (word[0] != '-' && announces_secret(previous, word))
         return 0;
     return length_before_secret_value(word, length_before_named_secret(word));
 }

@@ -7,6 +7,7 @@
 #include "formats/format.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -34,6 +35,10 @@ int output_format_of(int given, const char *name)
     return format == FORMAT_UNSET ? FORMAT_TEXT : format;
 }
 
+#ifndef STATX_ATTR_MOUNT_ROOT
+#define STATX_ATTR_MOUNT_ROOT 0x2000 /* since Linux 5.8 */
+#endif
+
 /* The file that is being written, and where it goes when it is whole. */
 static struct draft draft;
 static char *target;
@@ -46,7 +51,7 @@ static void discard_draft(void)
 }
 
 /* Null if only writing in place will do: for a device, a pipe or a descriptor's name, for a file
- * with several names, and where the directory takes no new file. */
+ * with several names or that is mounted by itself, and where the directory takes no new file. */
 static char *file_to_replace(const char *name, const struct stat *earlier)
 {
     if (text_after(name, "/dev/std") || text_after(name, "/dev/fd/") || text_after(name, "/proc/"))
@@ -57,7 +62,9 @@ static char *file_to_replace(const char *name, const struct stat *earlier)
     if (!S_ISREG(earlier->st_mode) || earlier->st_nlink > 1 || earlier->st_uid != geteuid() ||
         access(name, W_OK))
         return NULL;
-    return realpath(name, NULL);
+    struct statx more = {0};
+    statx(AT_FDCWD, name, 0, 0, &more);
+    return more.stx_attributes & STATX_ATTR_MOUNT_ROOT ? NULL : realpath(name, NULL);
 }
 
 static struct error *open_file(const char *name, const struct stat *earlier, FILE **out)

@@ -132,26 +132,29 @@ static char *missing_nodes(struct stored_run *stored, struct roster *roster)
     return hosts_text(&missing);
 }
 
+static const char *why_missing(const struct stored_run *stored)
+{
+    for (size_t i = 0; i < stored->file_count; i++)
+        if (stored->files[i].reader.damage)
+            return "missing, most likely since they were in a damaged file";
+    if (stored->run->is_attached)
+        return "not sampled. Attach to the launcher or to all ranks, on each node";
+    if (stored->launches.count && stored->launches.items[0].record.rank >= 0)
+        return "not measured here. If the nodes wrote to their own disks, gather the directories "
+               "with `stave pack`; to leave ranks out on purpose, give --rank";
+    return "not measured. Check that Stave and the run directory are on a shared file system, or "
+           "put `stave run` inside the launcher";
+}
+
 static void say_missing(struct stored_run *stored, struct roster *roster, struct rank_set *ranks)
 {
-    struct run *run = stored->run;
     AUTO_FREE char *nodes = missing_nodes(stored, roster);
-    bool is_inside = stored->launches.count && stored->launches.items[0].record.rank >= 0;
     struct problem *problem =
-        nodes
-            ? run_problem(run, "missing_ranks", -1,
-                          "missing, since there is no data from %s. If the nodes wrote to their "
-                          "own disks, gather the directories with `stave pack`",
-                          nodes)
-            : run_problem(
-                  run, "missing_ranks", -1, "%s",
-                  run->is_attached
-                      ? "not sampled. Attach to the launcher or to all ranks, on each node"
-                  : is_inside
-                      ? "not measured here. If the nodes wrote to their own disks, gather the "
-                        "directories with `stave pack`; to leave ranks out on purpose, give --rank"
-                      : "not measured. Check that Stave and the run directory are on a shared "
-                        "file system, or put `stave run` inside the launcher");
+        nodes ? run_problem(stored->run, "missing_ranks", -1,
+                            "missing, since there is no data from %s. If the nodes wrote to their "
+                            "own disks, gather the directories with `stave pack`",
+                            nodes)
+              : run_problem(stored->run, "missing_ranks", -1, "%s", why_missing(stored));
     problem->ranks = *ranks;
     *ranks = (struct rank_set){0};
 }

@@ -40,8 +40,20 @@ static void read_anchors(struct stored_run *stored)
     }
 }
 
-/* By file, those of the largest job. The caller frees the array. */
-static struct landmarks *find_landmarks(const struct stored_run *stored)
+/* By file, the first file of its node, which has several if its copiers overlapped. */
+static size_t *find_first_files(const struct stored_run *stored)
+{
+    size_t *firsts = allocate(stored->file_count, sizeof *firsts);
+    AUTO_MAP known = {0};
+    for (size_t i = 0; i < stored->file_count; i++) {
+        uint32_t *first = stored_define(&known, stored_node_key(&stored->files[i]));
+        firsts[i] = *first = *first == MAP_ABSENT ? (uint32_t)i : *first;
+    }
+    return firsts;
+}
+
+/* Those of the largest job, at each node's first file. The caller frees the array. */
+static struct landmarks *find_landmarks(const struct stored_run *stored, const size_t *firsts)
 {
     struct landmarks *nodes = allocate(stored->file_count, sizeof *nodes);
     for (size_t i = 0; i < stored->file_count; i++)
@@ -55,7 +67,7 @@ static struct landmarks *find_landmarks(const struct stored_run *stored)
         if (!largest || !record->mpi_started || record->job != largest->job ||
             record->size != largest->size || record->mpi_state == STORE_MPI_SAMPLED)
             continue;
-        struct landmarks *node = &nodes[process->file - stored->files];
+        struct landmarks *node = &nodes[firsts[process->file - stored->files]];
         node->started_s = fmin(node->started_s, stored_seconds(process->file, record->mpi_started));
         if (record->mpi_state == STORE_MPI_FINALIZED && record->ended)
             node->ended_s = fmin(node->ended_s, stored_seconds(process->file, record->ended));
@@ -83,7 +95,8 @@ static double offset_of(struct landmarks node, struct landmarks middle)
 
 static void move_wrong_nodes(struct stored_run *stored)
 {
-    AUTO_FREE struct landmarks *nodes = find_landmarks(stored);
+    AUTO_FREE size_t *firsts = find_first_files(stored);
+    AUTO_FREE struct landmarks *nodes = find_landmarks(stored, firsts);
     AUTO_ARRAY(struct landmarks) known = {0};
     for (size_t i = 0; i < stored->file_count; i++)
         if (isfinite(nodes[i].started_s))
@@ -95,7 +108,7 @@ static void move_wrong_nodes(struct stored_run *stored)
     const char *host = NULL;
     for (size_t i = 0; i < stored->file_count; i++) {
         struct stored_file *file = &stored->files[i];
-        double offset_s = offset_of(nodes[i], known.items[(known.count - 1) / 2]);
+        double offset_s = offset_of(nodes[firsts[i]], known.items[(known.count - 1) / 2]);
         file->first_s -= offset_s;
         if (file->first.ticks)
             start_s = fmin(start_s, file->first_s);

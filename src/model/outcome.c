@@ -11,6 +11,7 @@
 #include <math.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 void stored_add_problem(struct run *run, int rank, const char *kind_and_message)
 {
@@ -42,7 +43,10 @@ static void judge_launches(struct stored_run *stored)
     struct run *run = stored->run;
     ARRAY_EACH (launch, stored->launches) {
         const struct store_launch *record = &launch->record;
-        if (!record->ended) {
+        if (!record->ended && launch->file->reader.header.copy.error) {
+            /* Its end may only be missing from the copy, as judge_copies says. */
+            run->is_live |= stored_launch_is_alive(launch) && record->pid != getpid();
+        } else if (!record->ended) {
             bool running = stored_launch_is_alive(launch);
             run->is_live |= running;
             if (running)
@@ -192,9 +196,15 @@ static void judge_copies(struct stored_run *stored)
 {
     struct run *run = stored->run;
     AUTO_FREE bool *is_behind = allocate(stored->file_count, sizeof *is_behind);
+    bool was_cut_off = false;
+    ARRAY_EACH (launch, stored->launches) {
+        is_behind[launch->file - stored->files] |= !launch->record.ended;
+        was_cut_off |= !launch->record.ended;
+    }
     ARRAY_EACH (process, stored->processes)
-        is_behind[process->file - stored->files] |=
-            process->shown && process->record.state == STORE_RUNNING && !process->gone;
+        is_behind[process->file - stored->files] |= (process->shown || was_cut_off) &&
+                                                    process->record.state == STORE_RUNNING &&
+                                                    !process->gone;
     uint32_t interval_ms = 0;
     AUTO_HOSTS behind = {0}, direct = {0};
     double stalled_s = 0;
@@ -256,8 +266,13 @@ void stored_judge(struct stored_run *stored)
     ARRAY_EACH (process, run->processes) {
         start_s = fmin(start_s, process->start_s);
         end_s = fmax(end_s, process->end_s);
-        judge_process(run, process);
-        judge_devices(run, process);
+    }
+    ARRAY_EACH (process, stored->processes) {
+        if (!process->shown)
+            continue;
+        if (process->record.ended || !process->file->reader.header.copy.error)
+            judge_process(run, &run->processes.items[process->index]);
+        judge_devices(run, &run->processes.items[process->index]);
     }
     if (!run->processes.count) {
         ARRAY_EACH (launch, stored->launches) {

@@ -250,10 +250,7 @@ static uint32_t job_of(struct run *run, struct map *jobs, const struct stored_pr
 
 static const char *host_of(struct run *run, struct map *hosts, const struct stored_file *file)
 {
-    const struct store_header *header = &file->reader.header;
-    uint32_t *index =
-        stored_define(hosts, hash_bytes(hash_bytes(HASH_SEED, header->host, strlen(header->host)),
-                                        header->boot_id, strlen(header->boot_id)));
+    uint32_t *index = stored_define(hosts, stored_node_key(file));
     if (*index == MAP_ABSENT) {
         *index = (uint32_t)run->hosts.count;
         ARRAY_PUSH(run->hosts, run_text(run, file->reader.header.host));

@@ -8,6 +8,8 @@
 #include "store/check.h"
 #include "store/reader.h"
 
+#include <string.h>
+
 enum { MOST_RANKS = 1 << 22 };
 
 /* A thread or process with no events is shown if its CPU time reaches this share. */
@@ -93,6 +95,14 @@ struct stored_run {
 static inline double stored_seconds(const struct stored_file *file, uint64_t ticks)
 {
     return file->first_s + (double)(int64_t)(ticks - file->first.ticks) * file->seconds_per_tick;
+}
+
+/* The same for all files of a node. */
+static inline uint64_t stored_node_key(const struct stored_file *file)
+{
+    const struct store_header *header = &file->reader.header;
+    return hash_bytes(hash_bytes(HASH_SEED, header->host, strlen(header->host)), header->boot_id,
+                      strlen(header->boot_id));
 }
 
 static inline double stored_number(int64_t bits, bool is_integer)

@@ -9,6 +9,12 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+enum {
+    SMALL_TRACE = 1 << 20,
+    SPARE_ROOM = 4 << 20,   /* for the profile to go on in, when the trace has filled the disk */
+    SCARCE_ROOM = 64 << 20, /* below this, writers may be waiting for more */
+};
+
 static bool put(const struct copy *copy, const void *bytes, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
@@ -99,6 +105,29 @@ static bool put_chunks(struct copy *copy)
     return true;
 }
 
+/* Only writing finds out about a quota, and by then the trace has taken all of it. */
+static void hold_spare(struct copy *copy)
+{
+    copy->has_tried_spare = true;
+    AUTO_FREE char *path = format_string("%s/.spare-XXXXXX", copy->directory);
+    AUTO_FREE char *zeros = allocate(SPARE_ROOM, 1);
+    int fd = mkstemp(path);
+    if (fd < 0)
+        return;
+    unlink(path);
+    if (write(fd, zeros, SPARE_ROOM) == SPARE_ROOM && !fdatasync(fd))
+        copy->spare = fd;
+    else
+        close(fd);
+}
+
+static void release_spare(struct copy *copy)
+{
+    if (copy->spare)
+        close(copy->spare);
+    copy->spare = 0;
+}
+
 /* The file has holes, which will take room too. */
 static void note_room(const struct copy *copy)
 {
@@ -106,7 +135,8 @@ static void note_room(const struct copy *copy)
     struct stat file = {0};
     fstatvfs(copy->fd, &disk);
     fstat(copy->fd, &file);
-    uint64_t room = (uint64_t)disk.f_bavail * disk.f_frsize + (uint64_t)file.st_blocks * S_BLKSIZE;
+    uint64_t room = (uint64_t)disk.f_bavail * disk.f_frsize + (uint64_t)file.st_blocks * S_BLKSIZE +
+                    (copy->spare ? SPARE_ROOM : 0);
     PUBLISH(copy->stage.file.header->copy.room, disk.f_blocks ? room : UINT64_MAX);
 }
 
@@ -133,9 +163,12 @@ void copy_update(struct copy *copy, bool is_last)
     struct store_header *header = copy->stage.file.header;
     uint64_t ticks = clock_ticks(header->clock), size_before = copy->size;
     stage_read(&copy->stage);
+    if (header->trace.limit && copy->stage.scanned > SMALL_TRACE && !copy->has_tried_spare)
+        hold_spare(copy);
     bool copied = try_update(copy, ticks, is_last);
     if (!copied && header->trace.limit && !copy->drops_trace) {
         copy->drops_trace = true;
+        release_spare(copy);
         store_trace_stop(&copy->stage.file, header->copy.error, MAX(header->copy.ticks, 1));
         copied = try_update(copy, ticks, is_last);
     }
@@ -143,9 +176,11 @@ void copy_update(struct copy *copy, bool is_last)
         stage_release(&copy->stage);
     else if (put_header(copy))
         settle(copy);
-    if (!copied || copy->size != size_before)
+    if (!copied || copy->size != size_before ||
+        store_stage_free_bytes(&copy->stage.file) < SCARCE_ROOM)
         note_room(copy);
     if (is_last) {
+        release_spare(copy);
         close(copy->fd);
         close(copy->claim);
     }
@@ -175,7 +210,7 @@ static int take_file(struct copy *copy, const char *path, struct store_header *f
 
 bool copy_open(struct copy *copy, const char *directory, enum store_clock clock)
 {
-    *copy = (struct copy){0};
+    *copy = (struct copy){.directory = directory};
     AUTO_FREE char *stage_path = format_string("/proc/self/fd/%d", STORE_STAGE_FD);
     if (fchmod(STORE_STAGE_FD, S_IRUSR | S_IWUSR) ||
         store_file_open(&copy->stage.file, stage_path, clock))

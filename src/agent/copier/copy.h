@@ -8,6 +8,9 @@ struct copy {
     int claim;        /* a socket, whose name keeps the node's other copiers off the file */
     uint64_t size;    /* that the file has */
     bool drops_trace; /* after a failure, what room there is goes to the profile */
+    const char *directory;
+    int spare; /* a file without a name that holds room, or 0 */
+    bool has_tried_spare;
     struct stage stage;
 };
 
