@@ -20,7 +20,7 @@ def live_report(directory):
     if stave("report", directory, status=None).returncode:
         return None
     report = Report(directory)
-    return report if [call["path"] for call in open_calls(report)] == PLACES else None
+    return report if [call and call["path"] for call in open_calls(report)] == PLACES else None
 
 
 def check_kept(report):

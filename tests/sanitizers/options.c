@@ -3,6 +3,8 @@
 #include "base/compiler.h"
 #include "reports.h"
 
+#include <stdlib.h>
+
 #define LOG "log_path='" STAVE_REPORTS "/report':log_exe_name=1"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
@@ -16,6 +18,12 @@ EXPORT const char *__asan_default_options(void)
 EXPORT const char *__ubsan_default_options(void)
 {
     return "abort_on_error=1";
+}
+
+/* The analysers' MPI library leaks, from modules that are gone by the time of the check. */
+EXPORT int __lsan_is_turned_off(void)
+{
+    return getenv("OMPI_COMM_WORLD_RANK") || getenv("PMI_RANK");
 }
 
 EXPORT const char *__tsan_default_options(void)

@@ -37,7 +37,7 @@ ALWAYS_INLINE struct block unmark(void *pointer)
 
 ALWAYS_INLINE void note_free(void *pointer)
 {
-    __builtin_prefetch((char *)pointer - 8); /* the allocator's miss then overlaps ours */
+    __builtin_prefetch((void *)((uintptr_t)pointer - 8)); /* the allocator's miss overlaps ours */
     struct block block = unmark(pointer);
     if (block.known)
         ledger_take(block, 1);
