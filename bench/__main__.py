@@ -26,7 +26,7 @@ BENCHMARKS = {
                      comparing.modelling, comparing.false_alarms, devices.opencl,
                      stacks.stack_formats, checking.checked_lammps, checking.deadlock_delay,
                      scorep.scorep_visits, scorep.scorep_wrapper, scorep.scorep_experiment,
-                     scale.large_reports, scale.job_sizes)
+                     scale.large_reports, scale.job_sizes, tracing.staging)
 }
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.analysis import synthetic
 from bench.applications import MELT, MPIRUN, forget_runs, report
-from bench.measure import PROGRAMS, Bench, Words, show, show_ratio
+from bench.measure import PROGRAMS, Bench, Words, show, show_excess, show_ratio
 
 TRACED = ("--trace", "--budget", "off")
 VISITS = 101 * 16 * 1000  # in visits.c
@@ -51,6 +51,26 @@ def traced_visits(bench: Bench) -> None:
                                     "flat", "whole"])})
     show("one callee, and fsync", results["stave"], "x", 1.8)
     show_ratio("  against uftrace", results["uftrace"], results["stave"], "x", 0.5)
+
+
+def staging(bench: Bench) -> None:
+    """The path for network file systems, forced on a local disk, against the mapped file"""
+    probed = bench.build("visits", "visits.c", bench.stave, "cc", "gcc")
+    brief = bench.build("resident", "resident.c", "gcc")
+
+    def visit(setting: str) -> float:
+        output = bench.output([*bench.measured(*TRACED, "--staging", setting), probed, "flat",
+                               "whole"])
+        forget_runs(bench)
+        return float(output.split()[-1])
+
+    def command(setting: str) -> float:
+        return 1e3 * bench.seconds([*bench.measured("--staging", setting), brief])
+
+    results = bench.interleave({"on": lambda: visit("on"), "off": lambda: visit("off")})
+    show_ratio("a traced visit", results["off"], results["on"], "ns")
+    results = bench.interleave({"on": lambda: command("on"), "off": lambda: command("off")})
+    show_excess("a command of 50 ms", results["off"], results["on"], "ms")
 
 
 def traced_functions(bench: Bench) -> None:

@@ -52,7 +52,7 @@ def test_the_example_has_room_for_its_values(page, tmp_path):
         "#include <stave/counters.h>\n"
         f"int main(void) {{ return stave_counters_size(stave_counters_create({names})); }}\n")
     execute("gcc", "size.c", *LINKING, "-lstave-counters", cwd=tmp_path)
-    execute(tmp_path / "a.out", status=int(room))
+    execute(tmp_path / "a.out", status=int(room), env={"LSAN_OPTIONS": "detect_leaks=0"})
 
 
 def test_a_malformed_list_gives_no_set(program):
