@@ -91,7 +91,7 @@ endif()
 target_link_libraries(stave-offline PUBLIC PkgConfig::OFFLINE -l:libstdc++.so.6 m ${CMAKE_DL_LIBS})
 if(STAVE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
-  target_compile_options(stave-offline PUBLIC ${sanitizers} -O1)
+  target_compile_options(stave-offline PUBLIC ${sanitizers} -O1 -fno-omit-frame-pointer)
   target_link_options(stave-offline PUBLIC ${sanitizers})
 endif()
 

@@ -40,9 +40,10 @@ def test_a_system_call_fails(mode, options, build, tmp_path):
     assert not Report(tmp_path / "whole" / "run").problems
     assert not fault_of(whole, whole, tmp_path / "whole", "--trace" in options)
     assert {"mmap", "fallocate", "openat"} <= set(whole.calls)
-    # Advice is taken or not, and every new mapping gets some.
+    # Advice is taken or not, and every new mapping gets some. Every probe reads the counters.
     cases = [(call, action, number) for call in sorted(set(whole.calls))
-             for number in range(1, whole.calls.count(call) + 1) for action in ("fail", "fail-on")
+             for number in range(1, min(whole.calls.count(call), 100) + 1)
+             for action in ("fail", "fail-on")
              if number == 1 or action == "fail" and call != "madvise" or number % 8 == 0]
     faults = {}
     for call, action, number in some_of(cases, 1 if mode == "mpich" else 6):

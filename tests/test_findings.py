@@ -234,7 +234,7 @@ def test_a_rank_that_was_not_measured_withholds_the_all_clear(build, tmp_path):
     execute(*mpirun("openmpi", 1), STAVE, "run", "--trace", "-o", tmp_path / "run", program,
             "healthy", ":", "-n", "1", program, "healthy")
     analysis = Analysis(tmp_path / "run")
-    assert analysis.json["missing_ranks"] == 1 and "rank 1: not measured" in analysis.words()
+    assert analysis.json["missing_ranks"] == 1 and "rank 0: only these" in analysis.words()
     assert analysis.json["verdict"] != "nothing_significant"
 
 

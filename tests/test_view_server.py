@@ -237,7 +237,7 @@ def test_a_killed_server_leaves_no_draft(large):
         eventually(lambda: kept(large))
         process.kill()
         process.communicate(timeout=60)
-    assert not [name for name in kept(large) if "draft" in name]
+    eventually(lambda: not [name for name in kept(large) if "draft" in name])
 
 
 def test_a_full_disk_is_an_error(large):

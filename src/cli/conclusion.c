@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/scratch.h"
 #include "cli/counting.h"
+#include "cli/opening.h"
 #include "model/load.h"
 #include "model/python.h"
 #include "store/environment.h"
@@ -62,7 +63,10 @@ static void print_summary(struct run *run, const char *name)
 static void conclude(const struct run_directory *directory, bool quiet)
 {
     AUTO_RUN *run = NULL;
-    struct error *error = run_load(directory->path, false, &run);
+    struct error *error =
+        run_load_directory(directory->path, &(struct loading){.only_reported = true}, &run);
+    if (!error && !quiet)
+        error = reopen_for_glance(&run, false);
     struct screen screen = screen_on(stderr);
     if (error)
         screen_say(&screen, STYLE_PLAIN, "stave: ", "%s", error->message);

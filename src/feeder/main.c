@@ -26,7 +26,9 @@ static void give_up_on(const char *failure, const char *subject)
 
 static void check(const struct stave_error *error)
 {
-    give_up_on(error ? stave_error_message(error) : NULL, "");
+    static const struct stave_error *volatile last; /* the exit would leave it unreachable */
+    last = error;
+    give_up_on(error ? stave_error_message(last) : NULL, "");
 }
 
 #define FIND(library, name) ((__typeof__(name) *)dlsym(library, #name))

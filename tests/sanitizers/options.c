@@ -20,6 +20,12 @@ EXPORT const char *__ubsan_default_options(void)
     return "abort_on_error=1";
 }
 
+/* After a failure, these two cannot be made to free everything. */
+EXPORT const char *__lsan_default_suppressions(void)
+{
+    return "leak:libopen-trace-format2\nleak:libotf2\nleak:libarchive\n";
+}
+
 /* The analysers' MPI library leaks, from modules that are gone by the time of the check. */
 EXPORT int __lsan_is_turned_off(void)
 {

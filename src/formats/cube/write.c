@@ -10,7 +10,6 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 #define MOST_CELLS 0x1p34 /* in a matrix; 128 GiB */
 
@@ -101,13 +100,14 @@ static struct error *failure_of(struct archive *archive)
                                                       : archive_error_string(archive));
 }
 
-static struct error *start_member(struct archive *archive, const char *name, uint64_t size)
+static struct error *start_member(const struct layout *layout, struct archive *archive,
+                                  const char *name, uint64_t size)
 {
     struct archive_entry *entry = archive_entry_new();
     archive_entry_set_pathname(entry, name);
     archive_entry_set_mode(entry, AE_IFREG | 0644);
     archive_entry_set_size(entry, (la_int64_t)size);
-    archive_entry_set_mtime(entry, time(NULL), 0);
+    archive_entry_set_mtime(entry, MAX(layout->run->start_unix_s, 0), 0);
     int status = archive_write_header(archive, entry);
     archive_entry_free(entry);
     return status == ARCHIVE_OK ? NULL : failure_of(archive);
@@ -135,7 +135,7 @@ static struct error *put_matrix(const struct layout *layout, const struct matrix
     ptrdiff_t id = matrix->metric - layout->metrics.items;
     AUTO_FREE char *data = format_string("%td.data", id), *index = format_string("%td.index", id);
     AUTO_FREE double *values = allocate(columns, sizeof *values);
-    TRY(start_member(archive, data, strlen(DATA_MAGIC) + rows.count * row_size));
+    TRY(start_member(layout, archive, data, strlen(DATA_MAGIC) + rows.count * row_size));
     TRY(put(archive, DATA_MAGIC, strlen(DATA_MAGIC)));
     ARRAY_EACH (row, rows) {
         fill_row(matrix, *row, values, columns);
@@ -150,7 +150,7 @@ static struct error *put_matrix(const struct layout *layout, const struct matrix
         uint8_t format;
         uint32_t count;
     } head = {INDEX_MAGIC, 1, 0, INDEX_SPARSE, (uint32_t)rows.count};
-    TRY(start_member(archive, index, sizeof head + rows.count * sizeof *rows.items));
+    TRY(start_member(layout, archive, index, sizeof head + rows.count * sizeof *rows.items));
     TRY(put(archive, &head, sizeof head));
     return put(archive, rows.items, rows.count * sizeof *rows.items);
 }
@@ -179,7 +179,7 @@ static struct error *put_anchor(const struct layout *layout, struct archive *arc
         anchor_write(layout, out);
     if (!out || ferror(out) | fclose(out))
         return error_new("%s", strerror(ENOMEM));
-    TRY(start_member(archive, ANCHOR_MEMBER, size));
+    TRY(start_member(layout, archive, ANCHOR_MEMBER, size));
     return put(archive, text, size);
 }
 

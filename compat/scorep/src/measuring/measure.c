@@ -133,7 +133,8 @@ static struct error *measure(struct wishes *wishes, const char *program, char **
 struct error *measure_command(const char *program, char **words, int *wait_status, char **directory)
 {
     setenv(SCOREP_ENV_STARTED, "1", 1);
-    struct wishes wishes = {.speaks = launcher_seat(environ).rank <= 0};
+    static struct wishes wishes; /* as the options of `stave run`, it lasts to the end */
+    wishes.speaks = launcher_seat(environ).rank <= 0;
     AUTO_ARRAY(char *) environment = {0};
     for (char **setting = environ; *setting; setting++)
         ARRAY_PUSH(environment, *setting);
