@@ -22,6 +22,19 @@ void memory_exhausted(void)
     exit(2);
 }
 
+bool memory_attempt(void (*work)(void *context), void *context)
+{
+    jmp_buf rescue, *outer = memory_rescue;
+    memory_rescue = &rescue;
+    if (setjmp(rescue)) {
+        memory_rescue = outer;
+        return false;
+    }
+    work(context);
+    memory_rescue = outer;
+    return true;
+}
+
 static void *checked(void *memory)
 {
     if (!memory)

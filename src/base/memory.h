@@ -11,6 +11,9 @@ extern _Thread_local jmp_buf *memory_rescue;
 
 _Noreturn void memory_exhausted(void);
 
+/* For work that can be done without. False if it was cut short; what it had allocated is lost. */
+bool memory_attempt(void (*work)(void *context), void *context);
+
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull)); /* zeroed */
 char *format_string(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
 

@@ -60,8 +60,15 @@ static void print_summary(struct run *run, const char *name)
     fflush(stderr);
 }
 
-static void conclude(const struct run_directory *directory, bool quiet)
+struct conclusion {
+    const struct run_directory *directory;
+    bool quiet;
+};
+
+static void conclude(void *context)
 {
+    const struct run_directory *directory = ((struct conclusion *)context)->directory;
+    bool quiet = ((struct conclusion *)context)->quiet;
     AUTO_RUN *run = NULL;
     struct error *error =
         run_load_directory(directory->path, &(struct loading){.only_reported = true}, &run);
@@ -78,13 +85,8 @@ static void conclude(const struct run_directory *directory, bool quiet)
 /* The command has ended by now, and its status must not give way to ours. */
 void conclude_run(const struct run_directory *directory, bool quiet)
 {
-    jmp_buf rescue;
-    memory_rescue = &rescue;
-    if (!setjmp(rescue))
-        conclude(directory, quiet);
-    else
+    if (!memory_attempt(conclude, &(struct conclusion){directory, quiet}))
         fprintf(stderr, "stave: no summary (%s), but the run is whole; try: stave report %s\n",
                 scratch_failure ? scratch_failure->message : "out of memory", directory->name);
-    memory_rescue = NULL;
     fflush(stderr);
 }

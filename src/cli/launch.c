@@ -173,9 +173,9 @@ static void note_death(struct launch *launch, int fd, uint64_t offset)
     }
 }
 
-void launch_watch(struct launch *launch)
+static void watch_processes(void *context)
 {
-    PUBLISH(launch->record->alive, now(launch));
+    struct launch *launch = context;
     /* Opened only when there is news, since that is a round trip on a network file system. */
     int fd = -1;
     uint64_t newest = OBSERVE(launch->file.header->newest_process);
@@ -192,6 +192,13 @@ void launch_watch(struct launch *launch)
     }
     if (fd >= 0)
         close(fd);
+}
+
+/* A lack of memory must not end the command's parent. */
+void launch_watch(struct launch *launch)
+{
+    PUBLISH(launch->record->alive, now(launch));
+    memory_attempt(watch_processes, launch);
 }
 
 void launch_await_stragglers(struct launch *launch)

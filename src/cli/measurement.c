@@ -134,6 +134,20 @@ static void discard(struct measurement *measurement, struct launch *launch,
     run_directory_discard(directory, path);
 }
 
+struct ending {
+    struct selection *selection;
+    struct store_stream *launch;
+    const struct run_directory *directory;
+};
+
+static void add_last_facts(void *context)
+{
+    const struct ending *ending = context;
+    if (run_directory_is_first(ending->directory))
+        selection_report(ending->selection, ending->launch);
+    roster_end(ending->launch, ending->directory);
+}
+
 struct error *measurement_run(struct measurement *measurement, char **words,
                               const struct run_directory *directory, int *wait_status)
 {
@@ -158,13 +172,9 @@ struct error *measurement_run(struct measurement *measurement, char **words,
         discard(measurement, &launch, directory);
         return error;
     }
-    if (run_directory_is_first(directory))
-        selection_report(selection, &launch.stream);
-    roster_end(&launch.stream, directory);
+    memory_attempt(add_last_facts, &(struct ending){selection, &launch.stream, directory});
     launch_end(&launch, *wait_status);
     launch_close(&launch);
-    if (*wait_status)
-        run_directory_await_copies(directory);
     return NULL;
 }
 

@@ -217,7 +217,8 @@ static bool is_being_copied(DIR *listing, const char *name)
     return is_open;
 }
 
-void run_directory_await_copies(const struct run_directory *directory)
+/* The ranks of a failed job were killed, and their nodes may still be copying. */
+static void await_copies(const struct run_directory *directory)
 {
     enum { PATIENCE_STEPS = 100, STEP_US = 20000 };
     DIR *listing = directory->seat.rank < 0 ? opendir(directory->path) : NULL;
@@ -240,7 +241,7 @@ static size_t count_seats(int fd, char state)
     return count;
 }
 
-bool run_directory_leave(const struct run_directory *directory, bool failed)
+static bool leave_seat(const struct run_directory *directory, bool failed)
 {
     /* A short program may be done before its last rank has started, or only some ranks measured. */
     enum { PATIENCE_STEPS = 20, STEP_US = 50000 };
@@ -260,6 +261,27 @@ bool run_directory_leave(const struct run_directory *directory, bool failed)
             return now;
         usleep(STEP_US);
     }
+}
+
+struct leaving {
+    const struct run_directory *directory;
+    bool failed, is_last;
+};
+
+static void leave(void *context)
+{
+    struct leaving *leaving = context;
+    if (leaving->failed)
+        await_copies(leaving->directory);
+    leaving->is_last = leave_seat(leaving->directory, leaving->failed);
+}
+
+/* The command has ended by now, so a lack of memory must not change the exit status. */
+bool run_directory_leave(const struct run_directory *directory, bool failed)
+{
+    struct leaving leaving = {directory, failed, run_directory_is_first(directory)};
+    memory_attempt(leave, &leaving);
+    return leaving.is_last;
 }
 
 void run_directory_discard(const struct run_directory *directory, const char *data_file)

@@ -29,9 +29,6 @@ void run_directory_expect(struct run_directory *directory, const struct rank_set
 /* Whether this is the `stave run` that speaks for the job. */
 bool run_directory_is_first(const struct run_directory *directory);
 
-/* The ranks of a failed job were killed, and their nodes may still be copying. Waits a little. */
-void run_directory_await_copies(const struct run_directory *directory);
-
 /* Gives up the seat. True for one caller only: the last, or the first whose command failed. */
 bool run_directory_leave(const struct run_directory *directory, bool failed);
 

@@ -8,8 +8,10 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MOST_CELLS 0x1p34 /* in a matrix; 128 GiB */
 
@@ -183,12 +185,10 @@ static struct error *put_anchor(const struct layout *layout, struct archive *arc
     return put(archive, text, size);
 }
 
-static struct error *put_archive(const struct layout *layout, const char *path,
-                                 struct archive *archive)
+static struct error *put_archive(const struct layout *layout, int fd, struct archive *archive)
 {
     /* That is plain ustar, but for the size of a member from 8 GiB. */
-    if (archive_write_set_format_pax_restricted(archive) ||
-        archive_write_open_filename(archive, path))
+    if (archive_write_set_format_pax_restricted(archive) || archive_write_open_fd(archive, fd))
         return failure_of(archive);
     size_t stored = 0;
     ARRAY_EACH (metric, layout->metrics)
@@ -211,8 +211,15 @@ struct error *cube_write(const struct run *run, const char *path)
         return error_new("Cube keeps a number for each of %zu call paths on each of %zu locations, "
                          "which is over 128 GiB for one metric; choose ranks with --rank",
                          layout.nodes.count, run->locations.count);
+    /* A network file system reports a failure only on closing, which libarchive would not notice.
+     */
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return error_new("%s", strerror(errno));
     struct archive *archive = archive_write_new();
-    struct error *error = put_archive(&layout, path, archive);
+    struct error *error = put_archive(&layout, fd, archive);
     archive_write_free(archive);
+    if (close(fd) && !error)
+        error = error_new("%s", strerror(errno));
     return error;
 }
