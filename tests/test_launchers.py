@@ -123,3 +123,14 @@ def test_slurm_steps_are_told_apart(tmp_path):
             **EXACT, "SLURM_JOB_ID": "7", "SLURM_STEP_ID": str(step), "SLURM_STEP_NUM_TASKS": "3"})
     assert [[process["rank"] for process in Report(directory).json["processes"]]
             for directory in tmp_path.iterdir()] == [[0, 1, 2]] * 2
+
+
+@pytest.mark.parametrize("side", ["outside", "inside"])
+def test_chosen_ranks_do_not_speak_for_the_job(mpi, side, build, tmp_path):
+    steps = build("cluster/steps.c", compiler=f"mpicc.{mpi}")
+    words = [STAVE, "run", "-o", "run", "--rank", "0"], mpirun(mpi, 2)
+    process = execute(*words[side == "inside"], *words[side == "outside"], steps, 10, cwd=tmp_path)
+    report, screen = Report(tmp_path / "run"), " ".join(process.stderr.split())
+    assert report.calls()["MPI_Sendrecv_replace"] == (10, 40, 40)
+    assert [(each["kind"], each["ranks"]) for each in report.problems] == [("chosen_ranks", [0])]
+    assert "may be waiting for the other ranks" in screen and "of the measured ranks" in screen

@@ -7,6 +7,7 @@
 #include "model/trace/cut.h"
 #include "model/trace/extent.h"
 
+#include "model/notices.h"
 #include <math.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -289,9 +290,9 @@ bool analysis_has_gaps(const struct analysis *analysis)
 {
     const struct match_counts *counts = &analysis->diagnosis.counts;
     ARRAY_EACH (problem, analysis->profile.run->problems)
-        if (!strcmp(problem->kind, "missing_ranks") || !strcmp(problem->kind, "chosen_ranks") ||
-            !strcmp(problem->kind, "unsupported_mpi"))
+        if (!strcmp(problem->kind, "unsupported_mpi"))
             return true;
-    return !analysis->profile.run->complete || counts->unmatched_sends ||
-           counts->unmatched_receives || counts->incomplete_collectives || counts->missing_ranks;
+    return run_lacks_ranks(analysis->profile.run) || !analysis->profile.run->complete ||
+           counts->unmatched_sends || counts->unmatched_receives ||
+           counts->incomplete_collectives || counts->missing_ranks;
 }

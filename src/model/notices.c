@@ -18,6 +18,14 @@ void run_forget_problems(struct run *run, const char *kind)
     run->problem_index = (struct map){0};
 }
 
+bool run_lacks_ranks(const struct run *run)
+{
+    ARRAY_EACH (problem, run->problems)
+        if (!strcmp(problem->kind, "missing_ranks") || !strcmp(problem->kind, "chosen_ranks"))
+            return true;
+    return false;
+}
+
 void run_settle_cuda_notice(struct run *run)
 {
     bool has_started = false;

@@ -7,6 +7,8 @@
 #define NO_CUDA_PROBLEM "no_cuda"
 
 void run_forget_problems(struct run *run, const char *kind);
+/* Whether some of its job's ranks are missing, or were left out. */
+bool run_lacks_ranks(const struct run *run);
 
 /* Forgets that problem if a process did start CUDA. */
 void run_settle_cuda_notice(struct run *run);

@@ -3,6 +3,7 @@
 
 #include "analysis/cause.h"
 #include "base/buffer.h"
+#include "model/notices.h"
 #include "model/python.h"
 #include "model/roles.h"
 #include "views/counters.h"
@@ -399,7 +400,8 @@ void report_summary(const struct report *report, const struct screen *screen, co
 
     AUTO_BUFFER last = {0};
     if (balance->verdict > VERDICT_TOO_SHORT) {
-        buffer_add(&last, "Efficiency %s = load balance %s x communication %s",
+        buffer_add(&last, "Efficiency%s %s = load balance %s x communication %s",
+                   run_lacks_ranks(report->profile->run) ? " of the measured ranks" : "",
                    as_percent(efficiency->all.parallel).text,
                    as_percent(efficiency->all.load_balance).text,
                    as_percent(efficiency->all.communication).text);

@@ -1,5 +1,6 @@
 #include "views/findings/wording.h"
 
+#include "model/notices.h"
 #include "model/roles.h"
 
 #include <math.h>
@@ -191,7 +192,13 @@ void word_communication(const struct wording *wording)
     const struct finding *finding = wording->finding;
     const struct analysis *analysis = wording->analysis;
     struct buffer *title = &wording->words->title;
-    if (!analysis->findings_use_trace)
+    if (!analysis->findings_use_trace && run_lacks_ranks(wording->run))
+        buffer_add(title,
+                   "each measured rank spends at least %s of its time in %s, above all in %s. That "
+                   "may be waiting for the other ranks.",
+                   as_percent(1 - analysis->balance.communication).text,
+                   run_words(wording->run).name, wording_call(wording, &finding->symptom));
+    else if (!analysis->findings_use_trace)
         buffer_add(title, "even the busiest rank spends %s of its time in %s, above all in %s.",
                    as_percent(1 - analysis->balance.communication).text,
                    run_words(wording->run).name, wording_call(wording, &wording->finding->symptom));
