@@ -3,11 +3,11 @@
 #include "analysis/findings/inquiry.h"
 #include "base/scratch.h"
 #include "model/clocks/repair.h"
+#include "model/notices.h"
 #include "model/slice_cut.h"
 #include "model/trace/cut.h"
 #include "model/trace/extent.h"
 
-#include "model/notices.h"
 #include <math.h>
 #include <string.h>
 #include <sys/resource.h>

@@ -67,14 +67,14 @@ struct error *draft_create(struct draft *draft, const char *directory, unsigned 
     uint64_t number;
     if (getentropy(&number, sizeof number))
         return error_new("%s", strerror(errno));
-    AUTO_FREE char *path = format_string("%s/.stave-draft-%016" PRIx64, directory, number);
-    if (!create(path, flags))
-        return error_new("%s", strerror(errno));
-    draft->path = path;
-    path = NULL;
+    draft->path = format_string("%s/.stave-draft-%016" PRIx64, directory, number);
     if (!(flags & DRAFT_UNWATCHED))
         watch(draft);
-    return NULL;
+    if (create(draft->path, flags))
+        return NULL;
+    int cause = errno;
+    draft_discard(draft);
+    return error_new("%s", strerror(cause));
 }
 
 void draft_discard(struct draft *draft)
