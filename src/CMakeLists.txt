@@ -18,7 +18,7 @@ add_library(stave-core OBJECT ${runtime_sources}
   counters/opening.c counters/papi.c counters/plan.c counters/reader.c
   base/cpu.c base/launcher.c base/proc.c base/programs.c base/secrets.c base/text.c store/clock.c
   store/events.c store/rules.c store/trace_room.c store/writer.c)
-target_compile_options(stave-core PRIVATE ${no_vectors})
+target_compile_options(stave-core PRIVATE ${no_vectors} $<$<C_COMPILER_ID:GNU>:-Wno-psabi>)
 set_source_files_properties(runtime/freestanding.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
 set(watch_extras adapters/memory/marks.c)
 foreach(part core io memory watch)

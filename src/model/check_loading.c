@@ -83,8 +83,10 @@ static void find_backtraces(struct forest *forest, struct call_log *log)
          tree++) {
         ARRAY_EACH (node, tree->nodes) {
             unsigned tag = STORE_KEY_TAG(node->record.key);
-            if (tag && tag < STORE_TAG_CALL_END &&
-                run->regions.items[forest_region(forest, tag)].kind == STORE_KIND_MPI)
+            if (!tag || tag >= STORE_TAG_CALL_END)
+                continue;
+            uint32_t region = forest_region(forest, tag); /* which may move the regions */
+            if (run->regions.items[region].kind == STORE_KIND_MPI)
                 *id_map_put(&log->backtraces, (uint64_t)tree->stored->cursor.stream << 32 |
                                                   (uint64_t)(node - tree->nodes.items)) =
                     (uintptr_t)forest_backtrace(forest, tree, node);
