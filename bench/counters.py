@@ -27,6 +27,11 @@ def counter_reads(bench: Bench) -> None:
     """stave_counters_read against PAPI_read, on the same events"""
     bench.output([bench.stave, "cc", "--no-probes", "gcc", "-O2", PROGRAMS / "counter_reads.c",
                   "-o", "counter_reads", "-lstave-counters", "-lpapi"])
+    bench.output(["gcc", PROGRAMS.parents[1] / "tests/programs/papi_obstacle.c", "-lpapi", "-o",
+                  "obstacle"])
+    if obstacle := bench.output(["./obstacle"]).strip():
+        print(f"  not measured, since PAPI cannot count here: {obstacle}")
+        return
     for ours, theirs in EVENT_SETS:
         if can_count(bench, ours):
             papi, stave = bench.paired(["./counter_reads", ours, *theirs])

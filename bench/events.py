@@ -12,9 +12,9 @@ def visits(bench: Bench) -> None:
     unbudgeted = bench.measured("--budget", "off")
     probed = bench.build("visits", "visits.c", bench.stave, "cc", "gcc")
     for shape, label in ("flat", "one callee"), ("deep", "at depth 50"), ("wide", "1,000 callees"):
-        show_ratio(label, *bench.paired([*unbudgeted, probed, shape]), "ns", 1.35)
+        show_ratio(label, *bench.paired([*unbudgeted, probed, shape]), "ns", 1.2)
     clang = bench.build("visits-clang", "visits.c", bench.stave, "cc", "clang")
-    show_ratio("one callee, Clang's hooks", *bench.paired([*unbudgeted, clang]), "ns", 1.35)
+    show_ratio("one callee, Clang's hooks", *bench.paired([*unbudgeted, clang]), "ns", 1.2)
     traced = bench.build("visits-pg", "visits.c", "gcc", "-pg")
     show_ratio("  uftrace", *bench.paired(["uftrace", "record", "--no-libcall", traced]), "ns")
 
