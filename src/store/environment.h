@@ -19,6 +19,5 @@
 #define STORE_ENV_PLANNER STORE_ENV_PREFIX "PLANNER" /* the program that adds to it */
 #define STORE_ENV_SOURCES STORE_ENV_PREFIX "SOURCES" /* plug-ins: a line of PATH:ARGUMENTS each */
 #define STORE_ENV_STAGING STORE_ENV_PREFIX "STAGING" /* an enum store_staging */
-#define STORE_ENV_COPIER STORE_ENV_PREFIX "COPIER"   /* the program; without it, nothing is staged \
-                                                      */
-#define STORE_ENV_RANKS STORE_ENV_PREFIX "RANKS"     /* those to measure, as 0-0,2-5; unset: all */
+#define STORE_ENV_COPIER STORE_ENV_PREFIX "COPIER"   /* the program; unset: no staging */
+#define STORE_ENV_RANKS STORE_ENV_PREFIX "RANKS"     /* to measure, as 0-0,2-5; unset: all */

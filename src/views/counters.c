@@ -78,7 +78,7 @@ static const char *remark_on(const struct counts *counts, struct arena *strings)
         [SCOPE_FIRST_THREAD] = "PAPI's events and ru_maxrss are read on first threads only.",
         [SCOPE_NODE] =
             ("A whole node's counts, such as energy, stand under what the first thread of "
-            "its first rank did meanwhile.")};
+             "its first rank did meanwhile.")};
     if (!counts->counters.count)
         return "Events are counted only by `stave run --counters LIST`.";
     bool applies[COUNT_OF(remarks)] = {false}, has_counts = false;

@@ -12,10 +12,10 @@ static volatile double cell;
         cell = cell * cell - cell; \
     }
 #define ENTRY(name) name,
-#define TEN(X, stem)                                                                        \
-    X(stem##0)                                                                              \
-    X(stem##1) X(stem##2) X(stem##3) X(stem##4) X(stem##5) X(stem##6) X(stem##7) X(stem##8) \
-        X(stem##9)
+// clang-format off
+#define TEN(X, stem) X(stem##0) X(stem##1) X(stem##2) X(stem##3) X(stem##4) \
+                     X(stem##5) X(stem##6) X(stem##7) X(stem##8) X(stem##9)
+// clang-format on
 // clang-format off
 #define HUNDRED(X, stem) \
     TEN(X, stem##0) TEN(X, stem##1) TEN(X, stem##2) TEN(X, stem##3) TEN(X, stem##4) \

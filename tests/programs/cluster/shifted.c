@@ -1,6 +1,6 @@
 /* shifted NANOSECONDS COMMAND...: runs the command with a real-time clock that is ahead by so much.
- * A time namespace cannot shift that clock. This answers the system call, with which Stave reads it,
- * and leaves the vDSO as it is. */
+ * A time namespace cannot shift that clock. This answers the system call, with which Stave reads
+ * it, and leaves the vDSO as it is. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -48,9 +48,9 @@ int main(int count, char **words)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
-    int listener = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                                SECCOMP_FILTER_FLAG_NEW_LISTENER,
-                                &(struct sock_fprog){sizeof rules / sizeof *rules, rules});
+    int listener =
+        (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+                     &(struct sock_fprog){sizeof rules / sizeof *rules, rules});
     if (listener < 0 || count < 3) {
         perror("shifted");
         return 125;
