@@ -31,6 +31,8 @@ static void make_from_group(int first, int last, int stride)
     MPI_Group_free(&world);
 }
 
+/* NOLINTBEGIN(misc-unused-parameters): all kinds have one signature */
+
 static void self(long i)
 {
     exchange(0);
@@ -88,6 +90,8 @@ static void split(long i)
     MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &made);
     MPI_Comm_free(&made);
 }
+
+/* NOLINTEND(misc-unused-parameters) */
 
 #define KIND(name)  \
     {               \

@@ -3,11 +3,13 @@
  *
  * `pretend_steps` counts the work that Open MPI would do for a tool's questions, which come by the
  * PMPI names: one step for a call, and one for each member that it would look at. */
-#include <mpi.h>
+#include <openmpi/mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* NOLINTBEGIN(misc-unused-parameters): a pretended call needs few of them */
 
 long pretend_steps;
 
@@ -147,3 +149,5 @@ int shmem_my_pe(void) { return own_rank; }
 int shmem_n_pes(void) { return own_rank + 1; }
 void shmem_int_p(int *target, int value, int pe) {}
 // clang-format on
+
+/* NOLINTEND(misc-unused-parameters) */

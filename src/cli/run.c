@@ -96,7 +96,7 @@ static struct error *choose_ranks(struct rank_set *ranks, struct launcher_seat s
     AUTO_BUFFER list = {0};
     ARRAY_EACH (span, ranks->spans)
         buffer_add(&list, "%s%d-%d", list.length ? "," : "", span->first, span->last);
-    setenv(STORE_ENV_RANKS, list.text, 1);
+    setenv(STORE_ENV_RANKS, buffer_text(&list), 1);
     return NULL;
 }
 

@@ -84,7 +84,7 @@ static struct piece choose_piece(const struct pieces *pieces, unsigned *seed)
     ARRAY_EACH (piece, pieces->all)
         kinds += !counts[piece->kind]++;
     size_t kind = 0;
-    for (size_t skipped = (size_t)rand_r(seed) % kinds; !counts[kind] || skipped--;)
+    for (size_t skipped = (size_t)rand_r(seed) % MAX(kinds, 1); !counts[kind] || skipped--;)
         kind++;
     const struct piece *piece = pieces->all.items;
     for (size_t skipped = (size_t)rand_r(seed) % counts[kind]; piece->kind != kind || skipped--;)

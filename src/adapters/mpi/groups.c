@@ -52,10 +52,10 @@ struct listing {
 
 static void add_member(struct listing *listing, int rank)
 {
-    struct store_range *last = listing->count ? &listing->ranges[listing->count - 1] : NULL;
-    if (last && last->count == 1)
+    struct store_range *last = &listing->ranges[listing->count ? listing->count - 1 : 0];
+    if (listing->count && last->count == 1)
         last->stride = rank - last->first;
-    if (last && rank == last->first + (int64_t)last->count * last->stride)
+    if (listing->count && rank == last->first + (int64_t)last->count * last->stride)
         last->count++;
     else
         listing->ranges[listing->count++] = (struct store_range){rank, 1, 0};
