@@ -107,8 +107,9 @@ def test_closing_barrier_is_told_from_idle_time(scenario, compiler):
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_worker_left_out_of_smaller_teams_is_idle(scenario, compiler):
     report, (waited,) = scenario(compiler, "shrinking")
-    sometimes = report.json["threads"][2:]
-    assert sum(thread["barrier_s"] for thread in sometimes) == about(waited)
+    # Workers are numbered as they start. The one that is in every team waits longest.
+    *sometimes, _ = sorted(thread["barrier_s"] for thread in report.json["threads"][1:])
+    assert sum(sometimes) == about(waited)
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
