@@ -104,7 +104,8 @@ def nodes(program, tmp_path):
 
 def test_the_nodes_directories_are_gathered(nodes, packed, tmp_path):
     assert "chosen_ranks" in Report(nodes[0]).problem_kinds()
-    assert "2 processes on 2 nodes" in stave("pack", *nodes, "-o", tmp_path / "whole").stderr
+    said = stave("pack", *nodes, "-o", tmp_path / "whole").stderr
+    assert "2 processes on 2 nodes" in " ".join(said.split())
     report = Report(tmp_path / "whole")
     assert report.run["complete"] and report.regions["exchange"]["visits"] == 8
     assert "another job" in refusal("pack", nodes[0], tmp_path / "run")
