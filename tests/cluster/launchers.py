@@ -111,7 +111,8 @@ def test_only_chosen_ranks_are_measured(mpi, side, steps, tmp_path):
     report = Report(tmp_path / "run")
     assert [each["host"] for each in report.json["processes"]] == ["node1", "node3"]
     assert report.calls()["MPI_Sendrecv_replace"] == (10, 40, 40)
-    assert [(each["kind"], each["ranks"]) for each in report.problems] == [("chosen_ranks", [1, 3])]
+    assert report.problem_kinds() == {"chosen_ranks", "clocks_corrected"}
+    assert problem(report, "chosen_ranks")["ranks"] == [1, 3]
     assert not list((tmp_path / "run").glob("node2*"))
 
 
